@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+# PyPI's Linux build of torch brings 3 GB of CUDA libraries, so the CPU build is the default.
+# For a GPU node: make setup TORCH_INDEX=https://pypi.org/simple
+TORCH := torch==2.13.0
+TORCH_INDEX ?= $(if $(filter Linux,$(shell uname -s)),https://download.pytorch.org/whl/cpu,https://pypi.org/simple)
+
+.PHONY: setup lock lint test
+
+setup: .venv/.installed
+
+.venv/.installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+	$(BIN)/pip install --quiet --no-deps --no-index $(TORCH) 2>/dev/null \
+		|| $(BIN)/pip install --quiet --index-url $(TORCH_INDEX) $(TORCH)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --no-deps -r requirements.lock
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation -e .
+	touch $@
+
+# torch and its CUDA libraries stay out of the lock: `setup` picks the build for the machine.
+lock:
+	echo $(TORCH) | $(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--constraints - --no-header --no-annotate --quiet -o requirements.lock
+	sed -i.bak -E '/^(torch==|triton==|nvidia-|cuda-)/d' requirements.lock && rm requirements.lock.bak
+
+lint: setup
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+
+test: setup
+	pytest -n 2 --dist loadfile

@@ -1,0 +1,5 @@
+"""Commands that write a drop."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that measure a model."""
+
+import typer
+
+app = typer.Typer()

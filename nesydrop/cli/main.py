@@ -1,0 +1,30 @@
+"""The `nesydrop` command."""
+
+import logging
+import sys
+
+import typer
+
+from nesydrop.cli import drops, evaluation, models, nights, services, study, workspace
+from nesydrop.errors import NesyDropError
+
+app = typer.Typer(
+    help="Tell tutors which students are likely to fail or withdraw, why, and what to do.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for group in (workspace, drops, nights, models, evaluation, study, services):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    log = logging.getLogger("nesydrop")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app()
+    except NesyDropError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,5 @@
+"""Commands that train models and choose the one that serves."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that run a workspace's local services."""
+
+import typer
+
+app = typer.Typer()

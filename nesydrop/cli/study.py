@@ -1,0 +1,5 @@
+"""The command that reproduces the paper."""
+
+import typer
+
+app = typer.Typer()

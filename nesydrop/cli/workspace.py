@@ -1,0 +1,5 @@
+"""Commands that lay out and inspect a workspace."""
+
+import typer
+
+app = typer.Typer()

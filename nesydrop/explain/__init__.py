@@ -1,0 +1,1 @@
+"""Why a student has their risk: rule chain, SHAP, LIME and what-if plans."""

@@ -1,0 +1,1 @@
+"""What staff should do: routing, the five interventions and the caseload."""

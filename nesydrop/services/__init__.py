@@ -1,0 +1,1 @@
+"""The object store, DVC data versions, and MLflow tracking and registry."""

@@ -1,0 +1,5 @@
+"""The validated contents of params.yaml, a module for each section."""
+
+from nesydrop.settings.params import Settings
+
+__all__ = ["Settings"]

@@ -1,0 +1,1 @@
+"""The seven OULAD tables: their schema, reading, validation, download and simulation."""
