@@ -1,0 +1,44 @@
+"""Atoms: yes-or-no alarms, each a threshold on one feature (the paper's Table 1)."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from nesydrop.cohorts.features.catalogue import FEATURES
+from nesydrop.cohorts.measures import Measures
+
+
+@dataclass(frozen=True)
+class Atom:
+    name: str
+    label: str
+    feature: str
+    fires: Literal["above", "below"]
+    threshold: float
+    fires_if_unmeasured: bool = False
+
+    def observe(self, measures: Measures) -> np.ndarray:
+        """Whether it holds for each student on the snapshot's day."""
+        values = measures.of(FEATURES[self.feature].measure)
+        beyond = values > self.threshold if self.fires == "above" else values < self.threshold
+        return np.where(np.isnan(values), self.fires_if_unmeasured, beyond)
+
+
+VLE_DROP = Atom("vle_drop", "Many weeks without a login", "idle_week_share", "above", 0.3)
+ASSESSMENT_GAP = Atom("assessment_gap", "Much of the work not handed in", "submission_rate", "below", 0.6)
+LOGIN_INACTIVE = Atom("login_inactive", "Stopped logging in", "study_days_since_login", "above", 30, True)
+FORUM_SILENT = Atom("forum_silent", "Long away from the forum", "forum_idle_days", "above", 90)
+SCORE_DECLINING = Atom("score_declining", "Falling marks", "mark_slope", "below", -3)
+LOW_SCORES = Atom("low_scores", "Low marks", "mean_mark", "below", 55)
+
+LIVE_ATOMS = (VLE_DROP, ASSESSMENT_GAP, LOGIN_INACTIVE, FORUM_SILENT, SCORE_DECLINING, LOW_SCORES)
+
+# The paper leaves these three open. They are the readings that come closest to its Table 1.
+PAPER_ATOMS = (
+    replace(VLE_DROP, feature="idle_week_share_while_active"),
+    replace(ASSESSMENT_GAP, feature="submitted_share"),
+    replace(LOGIN_INACTIVE, feature="days_since_login", fires_if_unmeasured=False),
+    FORUM_SILENT,
+    SCORE_DECLINING,
+)

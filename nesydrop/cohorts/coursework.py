@@ -1,0 +1,65 @@
+"""Students' submissions and marks, set against the deadlines and against classmates."""
+
+from functools import cached_property
+
+import numpy as np
+
+from nesydrop.cohorts import rowwise
+from nesydrop.cohorts.snapshot import Snapshot
+from nesydrop.cohorts.timeline import EXAM
+
+
+class Coursework:
+    """Matrices are students by assessments, in order of deadline. Vectors are by assessment."""
+
+    def __init__(self, snapshot: Snapshot, cohort: "Coursework | None" = None) -> None:
+        self.snapshot = snapshot
+        self.cohort = cohort or self
+        self.score = snapshot.work.score
+        self.submitted = ~np.isnan(snapshot.work.submitted)
+        self.kind = snapshot.assessments.assessment_type.to_numpy(str)
+        self.deadline = np.where(self.kind == EXAM, np.nan, snapshot.assessments.date.to_numpy(float))
+        """NaN for an exam, which is never missed while a course runs."""
+        self.due = self.deadline + snapshot.settings.grace_days <= snapshot.day
+        self.missed = self.due & ~self.submitted
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """Each piece of coursework's share. A token weight makes means plain where every weight is 0."""
+        stated = np.nan_to_num(self.snapshot.assessments.weight.to_numpy(float))
+        weight = np.where(self.kind == EXAM, 0, stated + 0.01)
+        return weight / max(weight.sum(), 0.01)
+
+    @cached_property
+    def handed_in_share(self) -> np.ndarray:
+        return np.nan_to_num(rowwise.mean(self.cohort.submitted.T.astype(float)))
+
+    @cached_property
+    def mean_mark(self) -> np.ndarray:
+        return rowwise.mean(self.cohort.score.T)
+
+    @cached_property
+    def standard_score(self) -> np.ndarray:
+        """Marks in standard deviations from the cohort's mean. The floor keeps a few early marks calm."""
+        return (self.score - self.mean_mark) / np.fmax(rowwise.spread(self.cohort.score.T), 10)
+
+    @cached_property
+    def earned(self) -> np.ndarray:
+        """The mark where known, 0 where missed, else NaN."""
+        return np.where(self.missed, 0, self.score)
+
+    @cached_property
+    def lateness(self) -> np.ndarray:
+        """Days after the deadline, within four weeks either way. Banked work says nothing of punctuality."""
+        work = self.snapshot.work
+        return np.where(work.banked, np.nan, np.clip(work.submitted - self.deadline, -28, 28))
+
+    @cached_property
+    def relative_lateness(self) -> np.ndarray:
+        return self.lateness - rowwise.mean(self.cohort.lateness.T)
+
+    @cached_property
+    def marks_in_order(self) -> np.ndarray:
+        """Each student's marks in the order they were submitted."""
+        order = np.argsort(self.snapshot.work.submitted, axis=1, kind="stable")
+        return np.take_along_axis(self.score, order, axis=1)

@@ -1,0 +1,96 @@
+"""Examples kept on disk, so that retraining rebuilds only the graphs that changed."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from datetime import date
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from scipy.sparse import csr_array
+
+from nesydrop.cohorts.examples import Example, example_in_hindsight, examples_by_day, training_days
+from nesydrop.cohorts.graph import NODE_TYPES, TARGETS, CompactGraph
+from nesydrop.cohorts.recipe import Recipe
+from nesydrop.cohorts.timeline import build_timeline
+from nesydrop.cohorts.training_key import cohort_key
+from nesydrop.progress import with_progress
+from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import Dataset
+
+_LABELS = ("dropout", "final_atoms", "lottery")
+_SPARSE_PARTS = ("data", "indices", "indptr")
+
+
+def gather_examples(
+    dataset: Dataset,
+    courses: tuple[Course, ...],
+    as_of: date,
+    *,
+    recipe: Recipe,
+    relations: tuple[str, ...],
+    settings: CohortSettings,
+    cache: Path | None = None,
+) -> list[Example]:
+    """The examples of finished `courses`. `cache` is left holding these and no others."""
+    days = 20 if len(courses) <= 40 else 8
+    examples, used = [], set()
+    for course in with_progress(courses, "Building graphs"):
+        horizon = course.day_of(as_of) if recipe.hindsight else days
+        source = [cohort_key(dataset, course, settings), asdict(recipe), relations, horizon, _code_digest()]
+        path = cache and cache / f"{hashlib.sha256(json.dumps(source).encode()).hexdigest()}.safetensors"
+        used.add(path)
+        if path and path.exists():
+            examples += _read(path, course.module, relations)
+            continue
+        timeline = build_timeline(dataset.cohort(course.name), settings)
+        if recipe.hindsight:
+            built = [example_in_hindsight(timeline, recipe, relations, horizon)]
+        else:
+            built = examples_by_day(timeline, recipe, relations, training_days(timeline, days))
+        if path:
+            _write(path, built)
+        examples += built
+    for stale in set(cache.glob("*.safetensors") if cache else ()) - used:
+        stale.unlink(missing_ok=True)
+    return examples
+
+
+def _code_digest() -> str:
+    """An upgrade that changes a feature must not reuse the old graphs."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _write(path: Path, examples: list[Example]) -> None:
+    arrays = {}
+    for number, example in enumerate(examples):
+        parts = {name: getattr(example, name) for name in _LABELS} | example.graph.nodes
+        for name, weights in example.graph.edges.items():
+            parts |= {f"{name}.{part}": getattr(weights, part) for part in _SPARSE_PARTS}
+        arrays |= {f"{number}.{name}": np.ascontiguousarray(array) for name, array in parts.items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+        save_file(arrays, partial.name, {"progress": json.dumps([e.graph.progress for e in examples])})
+    Path(partial.name).replace(path)
+
+
+def _read(path: Path, module: str, relations: tuple[str, ...]) -> list[Example]:
+    examples = []
+    with safe_open(path, "numpy") as saved:
+        for number, progress in enumerate(json.loads(saved.metadata()["progress"])):
+            nodes = {kind: saved.get_tensor(f"{number}.{kind}") for kind in NODE_TYPES}
+            edges = {
+                name: csr_array(
+                    tuple(saved.get_tensor(f"{number}.{name}.{part}") for part in _SPARSE_PARTS),
+                    shape=(len(nodes["student"]), len(nodes[TARGETS[name]])),
+                )
+                for name in relations
+            }
+            labels = (saved.get_tensor(f"{number}.{name}") for name in _LABELS)
+            examples.append(Example(CompactGraph(module, progress, nodes, edges), *labels))
+    return examples

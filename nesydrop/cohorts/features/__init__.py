@@ -1,0 +1,1 @@
+"""Every student feature, declared once with its name, unit and label. `catalogue` gathers them."""

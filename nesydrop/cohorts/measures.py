@@ -1,0 +1,67 @@
+"""What features are computed from: one snapshot, and the cohort that it is compared with."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nesydrop.cohorts.activity import Activity
+from nesydrop.cohorts.coursework import Coursework
+from nesydrop.cohorts.snapshot import Snapshot
+
+Measure = Callable[["Measures"], np.ndarray]
+
+
+class Measures:
+    """A snapshot's activity and coursework.
+
+    Students are compared with their own snapshot unless `cohort` is given. A what-if passes the unedited
+    cohort there, so that many students can be edited at once without moving each other's percentiles.
+    It must be of the same day and have the same resources.
+    """
+
+    def __init__(self, snapshot: Snapshot, cohort: "Measures | None" = None) -> None:
+        self.snapshot = snapshot
+        self.cohort: Measures = cohort or self
+        self.size = len(snapshot.students)
+        self.activity: Activity = Activity(snapshot, cohort.activity if cohort else None)
+        self.coursework: Coursework = Coursework(snapshot, cohort.coursework if cohort else None)
+        self._values: dict[Measure, np.ndarray] = {}
+
+    def of(self, measure: Measure) -> np.ndarray:
+        """One number for each student, computed once."""
+        if measure not in self._values:
+            self._values[measure] = np.broadcast_to(np.asarray(measure(self), dtype=float), self.size)
+        return self._values[measure]
+
+    def percentile(self, measure: Measure) -> np.ndarray:
+        """The share of the cohort below each student, counting ties as half."""
+        values, others = self.of(measure), self.cohort.of(measure)
+        others = np.sort(others[~np.isnan(others)])
+        below = (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / 2
+        return np.where(np.isnan(values), np.nan, below / max(len(others), 1))
+
+    def cohort_mean(self, measure: Measure) -> np.ndarray:
+        values = self.cohort.of(measure)
+        known = values[~np.isnan(values)]
+        return np.full(self.size, known.mean() if len(known) else np.nan)
+
+    def column(self, name: str) -> np.ndarray:
+        return self.snapshot.students[name].to_numpy(float)
+
+    def level(self, name: str, levels: tuple[str, ...]) -> np.ndarray:
+        """A category's position among `levels`, or NaN if it is missing or another institution's own."""
+        position = pd.Index(levels).get_indexer(self.snapshot.students[name].astype(object))
+        return np.where(position < 0, np.nan, position)
+
+    def count_enrolments(self, chosen: pd.Series) -> np.ndarray:
+        """How many of each student's other enrolments are `chosen`."""
+        owner = self._enrolment_owner[chosen.to_numpy(bool)]
+        return np.bincount(owner[owner >= 0], minlength=self.size)
+
+    @cached_property
+    def _enrolment_owner(self) -> np.ndarray:
+        return pd.Index(self.snapshot.students.id_student).get_indexer(
+            self.snapshot.other_enrolments.id_student
+        )

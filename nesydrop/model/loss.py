@@ -1,0 +1,45 @@
+"""The terms of the loss (the paper's equations 7 and 8)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+from torch_geometric.data import HeteroData
+
+from nesydrop.cohorts.examples import Example
+from nesydrop.model.network import Prediction
+
+
+@dataclass(frozen=True)
+class Batch:
+    """An example on the device that trains."""
+
+    graph: HeteroData
+    dropout: Tensor
+    final_atoms: Tensor
+    counted: Tensor
+    """1 for a student in the loss, and 0 for one who is held out or has a blank outcome."""
+
+    @classmethod
+    def of(cls, example: Example, holdout_share: float, device: torch.device) -> "Batch":
+        labels = (np.nan_to_num(example.dropout), example.final_atoms, in_loss(example, holdout_share))
+        tensors = (torch.tensor(values, dtype=torch.float32, device=device) for values in labels)
+        return cls(example.graph.to_hetero().to(device), *tensors)
+
+
+def in_loss(example: Example, holdout_share: float) -> np.ndarray:
+    return ~np.isnan(example.dropout) & (example.lottery >= holdout_share)
+
+
+def dropout_loss(prediction: Prediction, batch: Batch, class_weight: Tensor | None = None) -> Tensor:
+    total = binary_cross_entropy_with_logits(
+        prediction.logit, batch.dropout, batch.counted, reduction="sum", pos_weight=class_weight
+    )
+    return total / batch.counted.sum()
+
+
+def atom_loss(prediction: Prediction, batch: Batch) -> Tensor:
+    each = binary_cross_entropy_with_logits(prediction.atom_logits, batch.final_atoms, reduction="none")
+    return each.mean(dim=1) @ batch.counted / batch.counted.sum()

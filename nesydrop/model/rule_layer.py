@@ -1,0 +1,35 @@
+"""Tier 2b: weighted conjunctions of atoms (the paper's equations 4 and 5)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nesydrop.model.preset import Preset
+
+
+class RuleLayer(nn.Module):
+    """logit(risk) = bias + sum over rules of weight * strength, and nothing else."""
+
+    bodies: Tensor
+
+    def __init__(self, preset: Preset) -> None:
+        super().__init__()
+        self.bounded = preset.bounded_weights
+        bodies = [[atom.name in rule.body for rule in preset.rules] for atom in preset.recipe.atoms]
+        self.register_buffer("bodies", torch.tensor(bodies, dtype=torch.float32), persistent=False)
+        self.raw_weights = nn.Parameter(torch.zeros(len(preset.rules)))
+        self.raw_bias = nn.Parameter(torch.tensor(0.0 if self.bounded else -3.0))
+
+    def weights(self, progress: float) -> Tensor:
+        """[rules], none negative, when this share of the course has elapsed."""
+        return self.raw_weights.sigmoid() if self.bounded else functional.softplus(self.raw_weights)
+
+    def bias(self, progress: float) -> Tensor:
+        return self.raw_bias
+
+    def strengths(self, atom_logits: Tensor) -> Tensor:
+        """Equation 4: the product of the probabilities of each rule's atoms, [..., rules]."""
+        return (functional.logsigmoid(atom_logits) @ self.bodies).exp()
+
+    def forward(self, atom_logits: Tensor, progress: float) -> Tensor:
+        return self.strengths(atom_logits) @ self.weights(progress) + self.bias(progress)

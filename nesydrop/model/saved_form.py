@@ -1,0 +1,43 @@
+"""A model on disk: JSON and safetensors, so that loading one runs no code."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from safetensors.torch import load_file, save_file
+
+from nesydrop.errors import NesyDropError
+from nesydrop.model.network import NeSyDrop, best_device
+from nesydrop.model.preset import Preset
+from nesydrop.settings.cohorts import CohortSettings
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class _Description:
+    format: int
+    preset: Preset
+    cohort_settings: CohortSettings
+    modules: tuple[str, ...]
+
+
+def save_model(model: NeSyDrop, folder: Path) -> None:
+    description = _Description(FORMAT, model.preset, model.cohort_settings, model.encoder.module_codes)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.json").write_bytes(TypeAdapter(_Description).dump_json(description, indent=1))
+    save_file(model.state_dict(), folder / "weights.safetensors")
+
+
+def load_model(folder: Path) -> NeSyDrop:
+    """Ready to score, on the GPU if there is one."""
+    stored = json.loads((folder / "model.json").read_bytes())
+    if stored["format"] != FORMAT:
+        raise NesyDropError(
+            f"The model has format {stored['format']}, and this release reads {FORMAT}. Upgrade nesydrop."
+        )
+    description = TypeAdapter(_Description).validate_python(stored)
+    model = NeSyDrop(description.preset, description.cohort_settings, description.modules)
+    model.load_state_dict(load_file(folder / "weights.safetensors"))
+    return model.to(best_device()).eval()

@@ -1,0 +1,111 @@
+"""A model's verdict on one cohort on one day."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.special import expit
+from torch_geometric.data import HeteroData
+
+from nesydrop.cohorts.examples import final_state
+from nesydrop.cohorts.graph import build_graph
+from nesydrop.cohorts.measures import Measures
+from nesydrop.cohorts.outcomes import lottery
+from nesydrop.cohorts.snapshot import Snapshot, cut
+from nesydrop.cohorts.timeline import build_timeline
+from nesydrop.model.network import NeSyDrop
+from nesydrop.tables.cohort_tables import CohortTables
+
+AT_RISK = 0.5
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Arrays have a row for each student of the snapshot. Atoms and rules are in the preset's order."""
+
+    model: NeSyDrop
+    measures: Measures
+    graph: HeteroData
+    embedding: np.ndarray
+    observed: np.ndarray
+    """Which atoms hold tonight."""
+    forecast: np.ndarray
+    """The probability of each atom at the end of the course."""
+    strengths: np.ndarray
+    weights: np.ndarray
+    bias: float
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.measures.snapshot
+
+    @property
+    def contributions(self) -> np.ndarray:
+        return self.strengths * self.weights
+
+    @property
+    def risk(self) -> np.ndarray:
+        """Computed from the contributions, so that they add up to it exactly."""
+        return expit(self.bias + self.contributions.sum(axis=1))
+
+    @property
+    def at_risk(self) -> np.ndarray:
+        return self.risk >= AT_RISK
+
+    def frame(self) -> pd.DataFrame:
+        """The columns of scores.csv, but for the two versions."""
+        snapshot, preset = self.snapshot, self.model.preset
+        columns = {
+            "code_module": snapshot.course.module,
+            "code_presentation": snapshot.course.presentation,
+            "id_student": snapshot.students.id_student,
+            "as_of": snapshot.course.date_of(snapshot.day).isoformat(),
+            "day": snapshot.day,
+            "risk": self.risk,
+            "at_risk": self.at_risk,
+            "bias": self.bias,
+        }
+        for prefix, parts, values in (
+            ("rule", preset.rules, self.contributions),
+            ("observed", preset.recipe.atoms, self.observed),
+            ("forecast", preset.recipe.atoms, self.forecast),
+        ):
+            columns |= {f"{prefix}_{part.name}": column for part, column in zip(parts, values.T, strict=True)}
+        return pd.DataFrame(columns)
+
+
+def score_cohort(model: NeSyDrop, tables: CohortTables, day: int) -> Scores:
+    return score_snapshot(model, cut(build_timeline(tables, model.cohort_settings), day))
+
+
+@torch.no_grad()
+def score_snapshot(model: NeSyDrop, snapshot: Snapshot) -> Scores:
+    measures = Measures(snapshot)
+    graph = build_graph(measures, model.preset.recipe, model.preset.relations).to(model.device)
+    prediction = model.eval()(graph)
+    return Scores(
+        model=model,
+        measures=measures,
+        graph=graph,
+        embedding=prediction.embedding.cpu().numpy(),
+        observed=model.preset.recipe.observe(measures),
+        forecast=prediction.atom_logits.sigmoid().double().cpu().numpy(),
+        strengths=model.rules.strengths(prediction.atom_logits).double().cpu().numpy(),
+        weights=model.rules.weights(graph.progress).double().cpu().numpy(),
+        bias=float(model.rules.bias(graph.progress)),
+    )
+
+
+def score_with_outcomes(model: NeSyDrop, tables: CohortTables, days: list[int]) -> pd.DataFrame:
+    """A finished cohort's scores on each of `days` that it ran, beside what later happened.
+
+    Adds `dropout` (NaN where blank), `final_<atom>` and `lottery` to the columns of `Scores.frame`.
+    """
+    timeline = build_timeline(tables, model.cohort_settings)
+    later = final_state(timeline, model.preset.recipe).add_prefix("final_")
+    later = later.rename(columns={"final_dropout": "dropout"}).assign(lottery=lottery(later.index))
+    frames = [
+        score_snapshot(model, cut(timeline, day)).frame() for day in days if day <= tables.course.length
+    ]
+    return pd.concat(frames).join(later, on="id_student").reset_index(drop=True) if frames else pd.DataFrame()
