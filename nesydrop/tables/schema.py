@@ -38,6 +38,9 @@ class Table:
     key: tuple[str, ...] = ()
     """Columns that identify a row. Empty where rows may repeat."""
 
+    def column(self, name: str) -> Column:
+        return {column.name: column for column in self.columns}[name]
+
 
 def fold(name: str) -> str:
     """A name without its case, spaces and punctuation, so that studentVle is STUDENT_VLE."""

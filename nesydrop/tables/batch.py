@@ -1,0 +1,60 @@
+"""Rows with their values read, beside the text that they came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from nesydrop.tables.finding import Example
+from nesydrop.tables.schema import Kind, Table
+from nesydrop.tables.spelling import Unreadable, read_values
+
+FAULTS = ("unreadable", "missing", "unmatched", "repeated")
+"""Columns added for the suites to check. Each is null, or names the row's column that has that fault."""
+_NUMERIC = (Kind.WHOLE, Kind.NUMBER, Kind.FLAG)
+
+
+@dataclass(frozen=True)
+class Batch:
+    table: Table
+    raw: pa.Table
+    rows: pd.DataFrame
+    """Numbers as floats, text as categoricals with sorted categories, and the FAULTS."""
+
+    @classmethod
+    def read(cls, raw: pa.Table, table: Table, spellings: Mapping[str, Sequence[str]]) -> "Batch":
+        """Each distinct text is read once, which is what makes tolerant reading of 100M rows cheap."""
+        names = [column.name for column in table.columns]
+        sound = pd.Categorical.from_codes(np.full(len(raw), -1, np.int8), pd.Index(names))
+        batch = cls(table, raw, pd.DataFrame(dict.fromkeys(FAULTS, sound)))
+        for column in table.columns:
+            cells = raw[column.name].combine_chunks()
+            codes = cells.indices.to_numpy()
+            read = read_values(cells.dictionary.to_pylist(), column.kind, spellings.get(column.name, ()))
+            batch.mark(
+                "unreadable", column.name, np.array([isinstance(v, Unreadable) for v in read], bool)[codes]
+            )
+            if not column.blank:
+                batch.mark("missing", column.name, np.array([v is None for v in read], bool)[codes])
+            values = [column.default if v is None or isinstance(v, Unreadable) else v for v in read]
+            if column.kind in _NUMERIC:
+                batch.rows[column.name] = np.array(values, float)[codes]
+            else:
+                batch.rows[column.name] = pd.Categorical(pd.array(values, "str")).take(codes)
+        return batch
+
+    def mark(self, fault: str, column: str, where: np.ndarray) -> None:
+        """Record a fault on rows that have none yet, so that one cause is reported once."""
+        if where.any():
+            self.rows.loc[where & self.rows[list(FAULTS)].isna().all(axis=1).to_numpy(), fault] = column
+
+    def text(self, positions: np.ndarray) -> pd.DataFrame:
+        """These rows as they were sent, with `file` and `row`."""
+        rows = self.raw.take(positions)
+        return pd.DataFrame({name: rows[name].to_pylist() for name in rows.column_names})
+
+    def examples(self, positions: np.ndarray) -> tuple[Example, ...]:
+        rows = self.raw.take(positions).to_pylist()
+        return tuple(Example(row.pop("file"), row.pop("row"), row) for row in rows)

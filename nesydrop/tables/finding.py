@@ -1,0 +1,74 @@
+"""One thing that a check found."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from nesydrop.errors import NesyDropError
+
+
+class Level(StrEnum):
+    """In order of gravity."""
+
+    BLOCK = "block"
+    HOLD = "hold"
+    WARN = "warn"
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Example:
+    file: str
+    row: int
+    """As a spreadsheet numbers it, so the header is usually row 1."""
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    title: str
+    remedy: str
+    table: str | None = None
+    file: str | None = None
+    column: str | None = None
+    count: int | None = None
+    """Rows affected."""
+    examples: tuple[Example, ...] = ()
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, (self.file or self.table, self.column and f"column {self.column}")))
+        text = f"{place}: {self.title}" if place else self.title
+        if self.count:
+            text += f" ({self.count:,} {'row' if self.count == 1 else 'rows'}{self._rows()})"
+        return f"{text}. {self.remedy}"
+
+    def _rows(self) -> str:
+        rows = [
+            f"row {example.row}"
+            + (f" of {example.file}" if example.file != self.file else "")
+            + (f" has {example.values[self.column][:40]!r}" if self.column in example.values else "")
+            for example in self.examples[:3]
+        ]
+        return ": " + ", ".join(rows) if rows else ""
+
+
+class DropError(NesyDropError):
+    """The drop cannot be read at all, so no override can accept it."""
+
+    def __init__(
+        self,
+        title: str,
+        remedy: str = "",
+        table: str | None = None,
+        file: str | None = None,
+        column: str | None = None,
+    ) -> None:
+        self.finding = Finding(Level.BLOCK, title, remedy, table, file, column)
+        super().__init__(str(self.finding) if remedy else title)
+
+
+def over_limit(what: str, limit: float, setting: str) -> DropError:
+    return DropError(
+        f"{what} is past the limit of {limit:,}",
+        f"If that is intended and the machine has room, raise tables.{setting} in params.yaml.",
+    )

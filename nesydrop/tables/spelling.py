@@ -1,0 +1,159 @@
+"""From the text that spreadsheets, R, pandas and databases write, to the value that was meant."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import date
+from decimal import Decimal
+from functools import partial
+
+from nesydrop.tables.schema import Kind, fold
+
+Value = str | float | None
+
+
+class Unreadable:
+    """Stands for text that is not a value of its column's kind."""
+
+
+_MISSING = frozenset(("", "?", "\\n", "null", "(null)", "[null]", "<null>", "nan", "<na>", "#n/a", "n/a"))
+_MISSING_UNLESS_CODE = _MISSING | {"na", "none", "nat", ".", "-", "--"}
+_TRUTH = dict.fromkeys(("y", "yes", "t", "true", "1", "1.0", "1,0", "-1"), True) | dict.fromkeys(
+    ("n", "no", "f", "false", "0", "0.0", "0,0"), False
+)
+_SYNONYMS = {"male": "m", "female": "f", "passed": "pass", "failed": "fail", "withdrew": "withdrawn"}
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_LARGEST = 1e9
+
+
+def read_values(texts: Sequence[str], kind: Kind, known: Sequence[str] = ()) -> list[Value | Unreadable]:
+    """The value of each of a column's distinct texts; None if it is blank.
+
+    `known` are the usual spellings of the column's categories or codes.
+    """
+    texts = [tidy(text) for text in texts]
+    missing = _MISSING if kind is Kind.CODE else _MISSING_UNLESS_CODE
+    read = _reader(kind, texts, known)
+    return [None if text.lower() in missing else _attempt(read, text) for text in texts]
+
+
+def tidy(text: str) -> str:
+    """Without stray spaces, or the quotes and ="..." that keep a value as text."""
+    if text.isalnum():
+        return text
+    text = " ".join(text.replace("\ufeff", "").replace("\u200b", "").split())
+    quoted = re.fullmatch(r"""=?"(.*)"|'(.*?)'?""", text)
+    return (quoted[1] or quoted[2] or "").strip() if quoted else text
+
+
+def _attempt(read: Callable[[str], Value], text: str) -> Value | Unreadable:
+    try:
+        return read(text)
+    except (ValueError, KeyError):
+        return Unreadable()
+
+
+def _reader(kind: Kind, texts: list[str], known: Sequence[str]) -> Callable[[str], Value]:
+    match kind:
+        case Kind.ID:
+            return _identifier
+        case Kind.CODE | Kind.CATEGORY:
+            usual = {fold(name): name for name in known} | {name: name for name in known}
+            return partial(_code if kind is Kind.CODE else _category, usual=usual)
+        case Kind.BAND:
+            return _band
+        case Kind.YES_NO:
+            return lambda text: {True: "Y", False: "N", None: text}[_TRUTH.get(text.lower())]
+        case Kind.FLAG:
+            return lambda text: float(_TRUTH[text.lower()] if text.lower() in _TRUTH else _bit(text))
+        case Kind.WHOLE:
+            return partial(_whole, among_plain=any(text.lstrip("-").isdigit() for text in texts))
+        case Kind.NUMBER:
+            return lambda text: _number(text.removesuffix("%").rstrip())
+        case Kind.DATE:
+            return partial(_date, day_first=_day_comes_first(texts))
+
+
+def _identifier(text: str) -> str:
+    """Leading zeros stay. What a numeric type added goes: 11391.0, 11,391 and R's 1e+05."""
+    if text.isalnum():
+        return text
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text):
+        raise ValueError("a spreadsheet has rounded it")
+    if re.fullmatch(r"\d(\.\d+)?e\+(0?\d|1[0-4])", text):
+        return str(int(Decimal(text)))
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.0+)?", text):
+        text = text.replace(",", "")
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
+
+
+def _code(text: str, usual: dict[str, str]) -> str:
+    text = text.upper() if re.fullmatch(r"\d{4}[a-l]", text) else re.sub(r"^(\d+)\.0$", r"\1", text)
+    return usual.get(text) or usual.get(fold(text), text)
+
+
+def _category(text: str, usual: dict[str, str]) -> str:
+    return usual.get(text) or usual.get(_SYNONYMS.get(fold(text), fold(text)), text)
+
+
+def _band(text: str) -> str:
+    """Of the ten bands, 10-20 is the one that a spreadsheet takes for a date: October 20th, or 2020."""
+    if band := re.fullmatch(r"(\d{1,2}) ?%? ?(?:[-\u2013]|to) ?(\d{2,3}) ?%?", text):
+        return f"{int(band[1])}-{int(band[2])}%"
+    if serial := re.fullmatch(r"([34]\d{4})(\.0)?", text):
+        parts = date.fromordinal(date(1899, 12, 30).toordinal() + int(serial[1])).isoformat().split("-")
+    else:
+        parts = re.findall(r"\d+|[^\W\d]+", text.lower())
+    october = any(re.fullmatch(r"10|o[ck]t\w*|ott\w*|out\w*", part) for part in parts)
+    return "10-20%" if october and {"20", "2020"} & set(parts) else text
+
+
+def _number(text: str) -> float:
+    text = text.replace(",", ".").replace("\u2212", "-")
+    if not _NUMBER.fullmatch(text) or abs(float(text)) > _LARGEST:
+        raise ValueError(text)
+    return float(text) + 0.0
+
+
+def _whole(text: str, among_plain: bool) -> float:
+    """6,977 can only be thousands. 4.000 is four if its column always has decimals, or else ambiguous."""
+    if among_plain and _GROUPED.fullmatch(text):
+        if text.endswith("000") or "." in text:
+            raise ValueError("thousands or decimals")
+        text = text.replace(",", "")
+    if not (number := _number(text)).is_integer():
+        raise ValueError(text)
+    return number
+
+
+def _bit(text: str) -> bool:
+    return {0.0: False, 1.0: True}[_number(text)]
+
+
+_TIME = r"(?:[ T]\d\d?:\d\d.*)?"
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})" + _TIME)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+def _day_comes_first(texts: list[str]) -> bool | None:
+    """Settled by any date in the column that can be read only one way."""
+    dates = [found for text in texts if (found := _YEAR_LAST.fullmatch(text))]
+    day_first = any(int(found[1]) > 12 or found[2] == "." for found in dates)
+    return day_first if day_first != any(int(found[3]) > 12 for found in dates) else None
+
+
+def _date(text: str, day_first: bool | None) -> str:
+    if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)" + _TIME + r"|(\d{4})(\d\d)(\d\d)", text):
+        year, month, day = (int(part) for part in found.groups() if part)
+    elif found := _YEAR_LAST.fullmatch(text):
+        year, month, day = int(found[4]), int(found[1]), int(found[3])
+        if day_first is None and day != month:
+            raise ValueError("day and month are ambiguous")
+        month, day = (day, month) if day_first else (month, day)
+    elif found := re.fullmatch(r"(?=.*\b(\d\d?)\b)(?=.*\b([a-z]{3})[a-z]*\b).*\b(\d{4})", text.lower()):
+        year, month, day = int(found[3]), _MONTHS.index(found[2]) + 1, int(found[1])
+    else:
+        raise ValueError(text)
+    if not 1900 <= year <= 2200:
+        raise ValueError(text)
+    return date(year, month, day).isoformat()
