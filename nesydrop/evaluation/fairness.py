@@ -1,0 +1,139 @@
+"""Whether the model serves some groups worse than others, and whether a challenger would make that so."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate
+
+from nesydrop.evaluation.groups import ATTRIBUTES, groups_of
+from nesydrop.evaluation.intervals import Estimate, ratio, resample
+from nesydrop.evaluation.metrics import COHORT, paired, with_outcome
+from nesydrop.model.scoring import AT_RISK
+
+FEWEST_CASES = 30
+"""People of a group that a figure needs behind it. With fewer it is not shown, and joins no gap."""
+SMALLEST_WIDENING = 0.02
+ALPHA = 0.05
+
+MEASURES = {
+    "missed": "Missed students",
+    "false_alarms": "False alarms",
+    "calibration": "Risk less outcome rate",
+    "missed_within_cohort": "Missed beyond their cohorts' rate",
+}
+GATED = ("missed", "false_alarms", "calibration")
+
+
+@dataclass(frozen=True)
+class GroupAudit:
+    name: str
+    people: int
+    dropouts: int
+    figures: dict[str, Estimate | None]
+    """By `MEASURES`. None is too few cases."""
+
+
+@dataclass(frozen=True)
+class AttributeAudit:
+    attribute: str
+    groups: tuple[GroupAudit, ...]
+    gaps: dict[str, Estimate | None]
+    """The highest group less the lowest. None unless two groups have enough cases."""
+
+
+@dataclass(frozen=True)
+class WidenedGap:
+    attribute: str
+    measure: str
+    champion: float
+    challenger: float
+
+    def __str__(self) -> str:
+        return (
+            f"the gap in {MEASURES[self.measure].lower()} by {ATTRIBUTES[self.attribute].lower()} "
+            f"widens from {self.champion:.1%} to {self.challenger:.1%}"
+        )
+
+
+def audit(rows: pd.DataFrame) -> tuple[AttributeAudit, ...]:
+    """Over all the days in `rows` together, with students flagged from a risk of 0.5."""
+    rows = with_outcome(rows)
+    return tuple(_audit_attribute(rows, attribute) for attribute in ATTRIBUTES)
+
+
+def widened_gaps(challenger: pd.DataFrame, champion: pd.DataFrame) -> list[WidenedGap]:
+    """Gaps that grow by two points or more, and by more than chance explains over all the gaps tested."""
+    challenger, champion = paired(challenger, champion)
+    # `margin` is two-sided, and only a wider gap counts.
+    alpha = 2 * ALPHA / (len(ATTRIBUTES) * len(GATED))
+    widened = []
+    for attribute in ATTRIBUTES:
+        groups = groups_of(challenger, attribute)
+        new, old = _sample(challenger, groups), _sample(champion, groups)
+        for measure in GATED:
+            after, before = _spread(new[measure]), _spread(old[measure])
+            change = Estimate.of(after - before)
+            if change.value >= SMALLEST_WIDENING and change.value > change.margin(alpha):
+                widened.append(WidenedGap(attribute, measure, float(before[0]), float(after[0])))
+    return widened
+
+
+def _audit_attribute(rows: pd.DataFrame, attribute: str) -> AttributeAudit:
+    groups = groups_of(rows, attribute)
+    samples = _sample(rows, groups)
+    rates = MetricFrame(
+        metrics={"missed": false_negative_rate, "false_alarms": false_positive_rate},
+        y_true=rows.dropout.astype(int),
+        y_pred=(rows.risk >= AT_RISK).astype(int),
+        sensitive_features=groups.astype(str),
+    ).by_group
+    audits = []
+    for number, name in enumerate(groups.cat.categories):
+        figures = {measure: _estimate(samples[measure][number]) for measure in MEASURES}
+        # fairlearn's own intervals resample rows, which would count a person once for each day.
+        for measure, rate in rates.loc[name].items():
+            figure = figures[measure]
+            figures[measure] = figure and replace(figure, value=float(rate))
+        members = rows[groups == name]
+        dropouts = members.id_student[members.dropout == 1].nunique()
+        audits.append(GroupAudit(name, members.id_student.nunique(), dropouts, figures))
+    return AttributeAudit(attribute, tuple(audits), {m: _estimate(_gap(samples[m])) for m in MEASURES})
+
+
+def _sample(rows: pd.DataFrame, groups: pd.Series) -> dict[str, np.ndarray]:
+    """[groups, samples] for each measure, NaN for a group with too few cases."""
+    flagged = (rows.risk >= AT_RISK).astype(float)
+    missed = (1 - flagged).where(rows.dropout == 1)
+    values = {
+        "missed": missed,
+        "false_alarms": flagged.where(rows.dropout == 0),
+        "calibration": rows.risk - rows.dropout,
+        "missed_within_cohort": missed
+        - missed.groupby([rows[key] for key in (*COHORT, "day")]).transform("mean"),
+    }
+    person = pd.factorize(rows.id_student, sort=True)[0]
+    shape = (len(MEASURES), len(groups.cat.categories), person.max() + 1)
+    totals, counts = np.zeros(shape), np.zeros(shape)
+    for number, measure in enumerate(MEASURES):
+        np.add.at(totals[number], (groups.cat.codes, person), values[measure].fillna(0).to_numpy())
+        np.add.at(counts[number], (groups.cat.codes, person), values[measure].notna().to_numpy(float))
+    counts *= np.count_nonzero(counts, axis=2, keepdims=True) >= FEWEST_CASES
+    samples = resample(pd.Series(range(shape[2])), lambda weights: ratio(totals @ weights, counts @ weights))
+    return dict(zip(MEASURES, samples, strict=True))
+
+
+def _gap(samples: np.ndarray) -> np.ndarray:
+    """In every sample, between the two groups that are furthest apart in the data."""
+    if np.count_nonzero(~np.isnan(samples[:, 0])) < 2:
+        return np.full(samples.shape[1], np.nan)
+    return samples[np.nanargmax(samples[:, 0])] - samples[np.nanargmin(samples[:, 0])]
+
+
+def _spread(samples: np.ndarray) -> np.ndarray:
+    """The highest group less the lowest, whichever they are in each sample."""
+    return np.fmax.reduce(samples) - np.fmin.reduce(samples)
+
+
+def _estimate(samples: np.ndarray) -> Estimate | None:
+    return None if np.isnan(samples[0]) else Estimate.of(samples)

@@ -1,0 +1,157 @@
+"""How well risks foretold outcomes.
+
+`rows` has a row for each student, cohort and day, with the columns of `KEY`, `risk` and `dropout`.
+A row whose outcome is blank is left out.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from nesydrop.errors import NesyDropError
+from nesydrop.evaluation.intervals import RESAMPLES, Estimate, Statistic, mean_of_defined, ratio, resample
+
+COHORT = ["code_module", "code_presentation"]
+KEY = [*COHORT, "id_student", "day"]
+BINS = 10
+CAPACITY = 0.1
+"""The share of a cohort that staff can contact."""
+
+FIGURES = {
+    "auc": "AUC",
+    "auc_within_cohort": "AUC within cohort",
+    "precision": "Precision at capacity",
+    "calibration_error": "Calibration error",
+    "calibration_error_within_cohort": "Calibration error within cohort",
+    "brier": "Brier score",
+}
+
+
+def auc(outcome: ArrayLike, risk: ArrayLike) -> float:
+    """NaN unless both outcomes occur."""
+    return _unweighted(auc_statistic(np.asarray(outcome, float), np.asarray(risk, float)), outcome)
+
+
+def calibration_error(outcome: ArrayLike, risk: ArrayLike) -> float:
+    """The mean distance between risk and outcome rate, over ten bins of equal width."""
+    return _unweighted(calibration_statistic(np.asarray(outcome, float), np.asarray(risk, float)), outcome)
+
+
+def auc_statistic(outcome: np.ndarray, risk: np.ndarray) -> Statistic:
+    """Sorts once, so that each sample costs one cumulative sum. A tie counts as half."""
+    positives, negatives = np.flatnonzero(outcome == 1), np.flatnonzero(outcome == 0)
+    negatives = negatives[np.argsort(risk[negatives])]
+    below, through = (np.searchsorted(risk[negatives], risk[positives], side) for side in ("left", "right"))
+
+    def statistic(weights: np.ndarray) -> np.ndarray:
+        running = np.zeros((len(negatives) + 1, weights.shape[1]))
+        np.cumsum(weights[negatives], axis=0, out=running[1:])
+        positive = weights[positives]
+        beaten = np.einsum("rs,rs->s", positive, running[below] + running[through]) / 2
+        return ratio(beaten, positive.sum(axis=0) * running[-1])
+
+    return statistic
+
+
+def calibration_statistic(outcome: np.ndarray, risk: np.ndarray) -> Statistic:
+    excess = csr_array((risk - outcome, (risk_bins(risk), np.arange(len(risk)))), shape=(BINS, len(risk)))
+    return lambda weights: ratio(np.abs(excess @ weights).sum(axis=0), weights.sum(axis=0))
+
+
+def risk_bins(risk: np.ndarray) -> np.ndarray:
+    return np.minimum(risk * BINS, BINS - 1).astype(int)
+
+
+def within_capacity(rows: pd.DataFrame, capacity: float = CAPACITY) -> np.ndarray:
+    """Whether each row is among the riskiest `capacity` of its cohort that day."""
+    risks = rows.groupby([*COHORT, "day"]).risk
+    places = np.maximum(np.floor(risks.transform("size") * capacity + 1e-9), 1)
+    return (risks.rank(method="first", ascending=False) <= places).to_numpy()
+
+
+def with_outcome(rows: pd.DataFrame) -> pd.DataFrame:
+    known = rows[rows.dropout.notna()] if len(rows) else rows
+    if known.empty:
+        raise NesyDropError("No scored student has a known outcome yet, so there is nothing to measure.")
+    return known.astype({"dropout": float}).sort_values(KEY, ignore_index=True)
+
+
+def paired(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows with an outcome that both hold, in the same order."""
+    shared = with_outcome(first).merge(second[[*KEY, "risk"]], on=KEY, suffixes=("", "_second"))
+    return with_outcome(shared), with_outcome(shared.assign(risk=shared.risk_second))
+
+
+def sample_figures(rows: pd.DataFrame, capacity: float = CAPACITY, resamples: int = RESAMPLES) -> np.ndarray:
+    """[each day in order and then their mean, `FIGURES`, 1 + resamples], of rows that have an outcome."""
+    days = [(day.index, _day_statistic(day, capacity)) for _, day in rows.groupby("day")]
+
+    def statistic(weights: np.ndarray) -> np.ndarray:
+        by_day = np.stack([of_day(weights[index]) for index, of_day in days])
+        return np.concatenate([by_day, mean_of_defined(by_day)[None]])
+
+    return resample(rows.id_student, statistic, resamples)
+
+
+def accuracy_by_day(rows: pd.DataFrame, capacity: float = CAPACITY) -> pd.DataFrame:
+    """`students` and `FIGURES`, with a row for each day and a last one named `mean`."""
+    rows = with_outcome(rows)
+    return _table(rows, sample_figures(rows, capacity, resamples=0)[..., 0])
+
+
+def estimates_by_day(rows: pd.DataFrame, capacity: float = CAPACITY) -> pd.DataFrame:
+    """As `accuracy_by_day`, with each figure an `Estimate`."""
+    rows = with_outcome(rows)
+    return tabulate(rows, sample_figures(rows, capacity))
+
+
+def tabulate(rows: pd.DataFrame, samples: np.ndarray) -> pd.DataFrame:
+    return _table(rows, np.array([[Estimate.of(figure) for figure in day] for day in samples]))
+
+
+def compare(challenger: pd.DataFrame, champion: pd.DataFrame) -> dict[str, Estimate]:
+    """The challenger's mean figures less the champion's, on the rows that both scored."""
+    first, second = (sample_figures(rows)[-1] for rows in paired(challenger, champion))
+    return dict(zip(FIGURES, map(Estimate.of, first - second), strict=True))
+
+
+def reliability(outcome: ArrayLike, risk: ArrayLike) -> pd.DataFrame:
+    """For each bin that holds anyone: its mean `risk`, its outcome `rate` and its `rows`."""
+    bins = pd.DataFrame({"risk": np.asarray(risk), "rate": np.asarray(outcome, float)})
+    grouped = bins.groupby(risk_bins(bins.risk.to_numpy()))
+    return grouped.mean().assign(rows=grouped.size())
+
+
+def _day_statistic(rows: pd.DataFrame, capacity: float) -> Statistic:
+    outcome, risk = rows.dropout.to_numpy(), rows.risk.to_numpy()
+    contacted = within_capacity(rows, capacity).astype(float)
+    cohorts = list(rows.groupby(COHORT).indices.values())
+    pooled_auc, pooled_error = auc_statistic(outcome, risk), calibration_statistic(outcome, risk)
+    aucs = [auc_statistic(outcome[members], risk[members]) for members in cohorts]
+    errors = [calibration_statistic(outcome[members], risk[members]) for members in cohorts]
+
+    def statistic(weights: np.ndarray) -> np.ndarray:
+        parts = [weights[members] for members in cohorts]
+
+        def within(each: list[Statistic]) -> np.ndarray:
+            return mean_of_defined(np.stack([of(part) for of, part in zip(each, parts, strict=True)]))
+
+        precision = ratio((contacted * outcome) @ weights, contacted @ weights)
+        brier = ratio((risk - outcome) ** 2 @ weights, weights.sum(axis=0))
+        return np.stack(
+            [pooled_auc(weights), within(aucs), precision, pooled_error(weights), within(errors), brier]
+        )
+
+    return statistic
+
+
+def _table(rows: pd.DataFrame, cells: np.ndarray) -> pd.DataFrame:
+    students = rows.groupby("day").size()
+    table = pd.DataFrame(cells, index=[*students.index.tolist(), "mean"], columns=list(FIGURES))
+    table.insert(0, "students", [*students, round(students.mean())])
+    return table
+
+
+def _unweighted(statistic: Statistic, outcome: ArrayLike) -> float:
+    return float(statistic(np.ones((np.size(outcome), 1)))[0])
