@@ -34,3 +34,8 @@ lint: setup
 
 test: setup
 	pytest -n 2 --dist loadfile
+
+# After adding or changing a setting. It replaces params.yaml with the defaults.
+.PHONY: params
+params:
+	text=$$($(BIN)/python -m nesydrop.settings.params_text) && printf '%s\n' "$$text" > params.yaml

@@ -1,7 +1,48 @@
 """Where drops arrive, when nights run, and what is kept."""
 
+from datetime import date
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+
 from nesydrop.settings.section import Section
 
 
 class OperationSettings(Section):
     """Where drops arrive, when nights run, and what is kept."""
+
+    drop: str = "data/drop"
+    """Where the nightly drop arrives: a folder, a zip or an s3:// prefix. `{as_of}` stands for the date.
+    NESYDROP_DROP takes its place when set."""
+    time_zone: str = "UTC"
+    """Decides when a day is complete, as in Europe/London."""
+    schedule: str = "0 2 * * *"
+    """When the ingest DAG starts waiting for the drop, in cron form."""
+    settle_seconds: NonNegativeInt = 120
+    """How long a drop must stay unchanged before it counts as complete, unless it has a _SUCCESS file."""
+    drop_deadline_hours: PositiveFloat = 4
+    """How long the ingest DAG waits before it reports a late drop."""
+    training_wait_hours: PositiveFloat = 2
+    """How long scoring waits for the night's retraining."""
+    keep_days: PositiveInt | None = None
+    """Exports, reports and data versions older than this are deleted, sparing what a registered model
+    needs. With null, nothing is deleted."""
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, OSError) as error:
+            raise ValueError(f"expected a time zone such as Europe/London, got {name!r}") from error
+        return name
+
+
+class ReproSettings(Section):
+    """What `dvc repro` works from."""
+
+    drop: str = "data/drop"
+    """A local folder or zip."""
+    as_of: date | Literal["yesterday"] = "yesterday"
+    """Outcomes known by the end of this date are learned from."""

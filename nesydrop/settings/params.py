@@ -11,7 +11,7 @@ from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.settings.explain import ExplainSettings
 from nesydrop.settings.model import ModelSettings
 from nesydrop.settings.monitor import MonitorSettings
-from nesydrop.settings.operations import OperationSettings
+from nesydrop.settings.operations import OperationSettings, ReproSettings
 from nesydrop.settings.promotion import PromotionSettings
 from nesydrop.settings.section import Section
 from nesydrop.settings.tables import TableSettings
@@ -28,6 +28,7 @@ class Settings(Section):
     explain: ExplainSettings = ExplainSettings()
     caseload: CaseloadSettings = CaseloadSettings()
     monitor: MonitorSettings = MonitorSettings()
+    repro: ReproSettings = ReproSettings()
 
     @classmethod
     def read(cls, path: Path) -> "Settings":

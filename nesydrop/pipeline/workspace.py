@@ -1,0 +1,151 @@
+"""A workspace: a folder of settings, and the services that the environment points it at."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from nesydrop.errors import NesyDropError
+from nesydrop.services.store import Store, open_store
+from nesydrop.settings import Settings
+
+if TYPE_CHECKING:
+    from nesydrop.services.data_versions import DataVersions
+    from nesydrop.services.registry import Registry
+    from nesydrop.services.tracking import Tracking
+
+PARAMS = "params.yaml"
+SHIPPED = ("dags", "expectations", "dvc.yaml", ".dvcignore")
+DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
+ABANDONED_SECONDS = 24 * 3600
+
+When = date | str | None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Each service is imported and connected on first use, so opening a workspace costs nothing."""
+
+    root: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, folder: Path | str | None = None) -> "Workspace":
+        """The workspace in `folder`, else in NESYDROP_WORKSPACE, else at or above the current folder."""
+        named = folder or os.environ.get("NESYDROP_WORKSPACE")
+        places = [Path(named).resolve()] if named else [Path.cwd(), *Path.cwd().parents]
+        for root in places:
+            if (root / PARAMS).is_file():
+                return cls(root, Settings.read(root / PARAMS))
+        raise NesyDropError(
+            f"{places[0]} is not a workspace: it has no {PARAMS}. Make one with `nesydrop init DIR`."
+        )
+
+    def as_of(self, when: When = None) -> date:
+        """`when` as a date. By default, the last complete day."""
+        if when is None or when == "yesterday":
+            return self.as_of_at(datetime.now(UTC))
+        try:
+            return date.fromisoformat(str(when))
+        except ValueError:
+            raise NesyDropError(f"Expected an as-of date such as 2014-11-26, got {when!r}.") from None
+
+    def as_of_at(self, moment: datetime) -> date:
+        """The last day that was complete at `moment`."""
+        return moment.astimezone(ZoneInfo(self.settings.operations.time_zone)).date() - timedelta(days=1)
+
+    @property
+    def suites(self) -> Path:
+        own = self.root / "expectations"
+        return own if own.is_dir() else _shipped() / "expectations"
+
+    @cached_property
+    def state(self) -> Path:
+        """Caches, and the embedded services. It holds student data, so only its owner may enter."""
+        folder = self.root / ".nesydrop"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text("*\n")
+        return folder
+
+    def cache(self, name: str) -> Path:
+        folder = self.state / "cache" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder. Those that killed runs left behind are cleared a day later."""
+        for left in self.cache("scratch").iterdir():
+            with suppress(OSError):
+                if time.time() - left.stat().st_mtime > ABANDONED_SECONDS:
+                    shutil.rmtree(left)
+        with TemporaryDirectory(dir=self.cache("scratch")) as folder:
+            yield Path(folder)
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(os.environ.get("NESYDROP_STORE") or str(self.state / "store"), self.root)
+
+    def link(self, key: str) -> str:
+        """Where a person finds an object of the store."""
+        site = os.environ.get("NESYDROP_STORE_URL")
+        return f"{site.rstrip('/')}/{quote(key)}" if site else self.store.url(key)
+
+    @cached_property
+    def versions(self) -> "DataVersions":
+        from nesydrop.services.data_versions import DataVersions
+
+        return DataVersions(self.store, self.cache("data"), self.cache("scratch"))
+
+    @property
+    def tracking_uri(self) -> str:
+        return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{self.state / 'mlflow.db'}"
+
+    @cached_property
+    def tracking(self) -> "Tracking":
+        from nesydrop.services.tracking import Tracking
+
+        return Tracking(self.tracking_uri, self.store.url("mlflow"), self.state / "mlflow.lock")
+
+    @cached_property
+    def registry(self) -> "Registry":
+        from nesydrop.services.registry import Registry
+
+        return Registry(lambda: self.tracking, self.cache("models"))
+
+
+def init_workspace(folder: Path) -> Workspace:
+    """Lay out a workspace. A file that is already there is kept."""
+    from nesydrop.settings.params_text import params_text
+
+    files = {
+        Path(PARAMS): params_text(Settings()).encode(),
+        Path(".dvc/config"): DVC_CONFIG.encode(),
+        Path(".dvc/.gitignore"): b"/config.local\n/tmp\n/cache\n",
+        Path(".gitignore"): b"/.nesydrop/\n/data/\n/out/\n__pycache__/\n",
+    }
+    for name in SHIPPED:
+        for path in (_shipped() / name, *(_shipped() / name).rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts:
+                files[path.relative_to(_shipped())] = path.read_bytes()
+    for relative, content in files.items():
+        if not (folder / relative).exists():
+            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+            (folder / relative).write_bytes(content)
+    return Workspace.open(folder)
+
+
+def _shipped() -> Path:
+    """A wheel carries the workspace's files inside the package, and a checkout has them beside it."""
+    package = Path(__file__).parents[1]
+    return package if (package / "dvc.yaml").exists() else package.parent

@@ -1,0 +1,120 @@
+"""MLflow tracking, through a client of our own so that no global state is touched."""
+
+import logging
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from botocore.exceptions import BotoCoreError
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import OperationalError
+
+from nesydrop.errors import NesyDropError
+from nesydrop.services.outage import ServiceDown
+
+if TYPE_CHECKING:
+    from mlflow.entities import Experiment
+
+
+class Tracking:
+    def __init__(self, uri: str, artifacts: str, lock: Path) -> None:
+        """Without a server, artifacts go under `artifacts`. `lock` guards the making of a new database."""
+        self.uri, self._artifacts, self._lock = uri, artifacts, lock
+        self.has_server = uri.startswith(("http://", "https://"))
+
+    @cached_property
+    def client(self) -> MlflowClient:
+        # MLflow's own seven retries take four minutes to report an outage.
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+        for name in ("mlflow", "alembic"):
+            logging.getLogger(name).setLevel(logging.WARNING)
+        with FileLock(self._lock), self.plain_errors():
+            return MlflowClient(self.uri, self.uri)
+
+    @contextmanager
+    def run(
+        self, job: str, *, name: str, params: Mapping[str, Any], tags: Mapping[str, str] | None = None
+    ) -> Iterator["Run"]:
+        """One run in the experiment `nesydrop-<job>`. Nested `params` get dotted names."""
+        with self.plain_errors():
+            experiment = self._experiment(f"nesydrop-{job}").experiment_id
+            info = self.client.create_run(experiment, tags=dict(tags or {}), run_name=name).info
+            flat = pd.json_normalize(dict(params)).to_dict("records")[0]
+            self.client.log_batch(info.run_id, params=[Param(key, str(value)) for key, value in flat.items()])
+            try:
+                yield Run(self.client, info.run_id, self.run_url(experiment, info.run_id), info.artifact_uri)
+            except BaseException:
+                with suppress(MlflowException):
+                    self.client.set_terminated(info.run_id, "FAILED")
+                raise
+            self.client.set_terminated(info.run_id)
+
+    def run_url(self, experiment: str, run: str) -> str:
+        site = os.environ.get("NESYDROP_MLFLOW_URL") or (
+            self.uri if self.has_server else "http://127.0.0.1:5000"
+        )
+        return f"{_without_password(site).rstrip('/')}/#/experiments/{experiment}/runs/{run}"
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        where = _without_password(self.uri)
+        try:
+            yield
+        except (MlflowException, OperationalError, BotoCoreError) as error:
+            if isinstance(error, MlflowException) and error.get_http_status_code() < 500:
+                raise NesyDropError(f"MLflow at {where} refused a request: {error}") from error
+            raise ServiceDown(
+                f"MLflow at {where} did not answer: {error}. Run again once it is back."
+            ) from error
+
+    def _experiment(self, name: str) -> "Experiment":
+        if not self.client.get_experiment_by_name(name):
+            with unless_it_exists():
+                self.client.create_experiment(name, None if self.has_server else f"{self._artifacts}/{name}")
+        return self.client.get_experiment_by_name(name)
+
+
+@dataclass(frozen=True)
+class Run:
+    client: MlflowClient
+    id: str
+    url: str
+    artifact_uri: str
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
+        self.log_curves(pd.DataFrame([{**metrics, "step": step}]))
+
+    def log_curves(self, curves: pd.DataFrame) -> None:
+        """`curves` has `step`, and a column for each metric."""
+        now = int(time.time() * 1000)
+        points = curves.melt("step", var_name="name").dropna().itertuples()
+        self.client.log_batch(self.id, [Metric(p.name, float(p.value), now, int(p.step)) for p in points])
+
+    def log_folder(self, folder: Path, name: str) -> None:
+        self.client.log_artifacts(self.id, str(folder), name)
+
+
+@contextmanager
+def unless_it_exists() -> Iterator[None]:
+    """Another worker may have made the same thing a moment ago."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+
+
+def _without_password(uri: str) -> str:
+    scheme, _, rest = uri.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2]}" if rest and scheme != "sqlite" else uri

@@ -1,0 +1,38 @@
+"""Settings as the text of a params.yaml, each under its description. Run it to print the defaults."""
+
+import sys
+import textwrap
+
+import yaml
+
+from nesydrop.settings import Settings
+from nesydrop.settings.section import Section
+
+HEADER = "# Every setting of this workspace. Addresses and secrets come from the environment instead.\n"
+
+
+def params_text(settings: Settings) -> str:
+    return HEADER + "".join(
+        f"\n{_comment(section.__doc__)}{_block(name, section)}" for name, section in settings
+    )
+
+
+def _block(name: str, section: Section) -> str:
+    body = ""
+    for key, plain in section.model_dump(mode="json").items():
+        body += _comment(type(section).model_fields[key].description)
+        if isinstance(value := getattr(section, key), Section):
+            body += _block(key, value)
+        else:
+            body += yaml.safe_dump(
+                {key: plain}, default_flow_style=None if isinstance(plain, list) else False
+            )
+    return f"{name}:\n{textwrap.indent(body, '  ')}" if body else f"{name}: {{}}\n"
+
+
+def _comment(text: str | None) -> str:
+    return "".join(f"# {line}\n" for line in textwrap.wrap(" ".join((text or "").split()), 100))
+
+
+if __name__ == "__main__":
+    sys.stdout.write(params_text(Settings()))

@@ -1,0 +1,104 @@
+# Every setting of this workspace. Addresses and secrets come from the environment instead.
+
+# Where drops arrive, when nights run, and what is kept.
+operations:
+  # Where the nightly drop arrives: a folder, a zip or an s3:// prefix. `{as_of}` stands for the date.
+  # NESYDROP_DROP takes its place when set.
+  drop: data/drop
+  # Decides when a day is complete, as in Europe/London.
+  time_zone: UTC
+  # When the ingest DAG starts waiting for the drop, in cron form.
+  schedule: 0 2 * * *
+  # How long a drop must stay unchanged before it counts as complete, unless it has a _SUCCESS file.
+  settle_seconds: 120
+  # How long the ingest DAG waits before it reports a late drop.
+  drop_deadline_hours: 4.0
+  # How long scoring waits for the night's retraining.
+  training_wait_hours: 2.0
+  # Exports, reports and data versions older than this are deleted, sparing what a registered model
+  # needs. With null, nothing is deleted.
+  keep_days: null
+
+# Limits on a drop, and how its feeds are judged.
+tables:
+  # Encoding of text files, such as cp1252. Unset, they are Unicode (UTF-8 or UTF-16).
+  encoding: null
+  # Largest drop, as delivered.
+  max_gigabytes: 20.0
+  # Most that a drop's compressed files may unpack to.
+  max_unpacked_gigabytes: 30.0
+  # Most rows of studentVle.
+  max_click_rows: 400000000
+  # Most rows of any other table.
+  max_table_rows: 10000000
+  # Most rows of courses.
+  max_cohorts: 5000
+  # Most students in one cohort.
+  max_cohort_students: 200000
+  # Most resources in one cohort.
+  max_cohort_resources: 20000
+  # Most rows of studentVle in one cohort.
+  max_cohort_click_rows: 50000000
+  # Share by which a cohort's past clicks, submissions or students may fall between drops.
+  max_history_change: 0.1
+
+# What counts as known, and as missed, on a given day.
+cohorts:
+  # Days until a tutor's mark is known, where studentAssessment has no date_marked column.
+  marking_days: 14
+  # Days after a deadline before unsubmitted work counts as missed.
+  grace_days: 5
+
+# The model and its training.
+model:
+  # `live` forecasts from any day of a running course; `paper` is the published method.
+  preset: live
+  # Seeds the weights and the order of training.
+  seed: 42
+  # Most optimiser steps of the `live` preset. Little data takes fewer.
+  steps: 1500
+  # Share of people, chosen by a hash of their id, kept out of every loss so that the gate can judge.
+  holdout_share: 0.1
+
+# The gate that a challenger must pass to become champion.
+promotion:
+  # Days of the course on which models are judged.
+  days: [14, 28, 56, 84, 112, 168]
+  # How many of the most recently finished cohorts they are judged on.
+  cohorts: 24
+  # The floor on the mean AUC over those days, which a first model must clear too.
+  min_auc: 0.65
+  # The most calibration error allowed, beyond what chance alone gives a sample of that size.
+  max_calibration_error: 0.05
+  # A challenger is refused if its AUC is confidently further than this below the champion's.
+  auc_tolerance: 0.005
+  # Of the bootstrap's bounds.
+  confidence: 0.95
+  # A challenger that passes waits for a person, in Airflow or with `nesydrop promote`.
+  needs_approval: false
+
+# How explanations and plans are made.
+explain: {}
+
+# How many students staff are asked to contact, and how often.
+caseload:
+  # Students raised in each cohort each night.
+  capacity: 25
+  # Exceptions to `capacity`, by cohort or by module, as in {CCC_2014J: 60, GGG: 10}.
+  capacities: {}
+  # Days for which a contact or a dismissal keeps a person from being raised.
+  cool_down_days: 14
+  # Days for which a raise is remembered. Someone still at risk after that queues as new.
+  memory_days: 56
+  # The most students to whom one classmate is suggested as a peer on one night.
+  peer_limit: 3
+
+# When drift and lost accuracy raise an alert.
+monitor: {}
+
+# What `dvc repro` works from.
+repro:
+  # A local folder or zip.
+  drop: data/drop
+  # Outcomes known by the end of this date are learned from.
+  as_of: yesterday
