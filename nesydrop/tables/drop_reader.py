@@ -12,7 +12,7 @@ from nesydrop.tables.batch import FAULTS, Batch
 from nesydrop.tables.click_spill import ClickSpill
 from nesydrop.tables.course import Course
 from nesydrop.tables.drop_files import find_parts
-from nesydrop.tables.finding import DropError, Finding, Level, over_limit
+from nesydrop.tables.finding import DropError, Finding, Level, listed, over_limit
 from nesydrop.tables.keys import KeyIndex, take
 from nesydrop.tables.ledger import Ledger
 from nesydrop.tables.raw_rows import raw_batches
@@ -41,10 +41,9 @@ class DropReader:
     def read(self, drop: Path, scratch: Path) -> ClickSpill:
         self._parts, strays = find_parts(drop, scratch, self._settings)
         if strays:
-            names = ", ".join(strays[:10]) + (f" and {len(strays) - 10} more" if len(strays) > 10 else "")
             remedy = "A table's files must have its name in theirs, or in their folder's."
             self.findings.append(
-                Finding(Level.NOTE, f"Files that hold no table were left out: {names}", remedy)
+                Finding(Level.NOTE, f"Files that hold no table were left out: {listed(strays)}", remedy)
             )
         self._read_courses()
         for table in (schema.ASSESSMENTS, schema.VLE):

@@ -17,7 +17,7 @@ MISSED_VISITS = 50
 """Student-days that must be missing before silence counts as a stall."""
 TRICKLE = 0.02
 """Share of the usual students that still counts as silence."""
-COLLAPSE, COLLAPSE_DAYS = 0.08, 7
+COLLAPSE, COLLAPSE_DAYS = 0.1, 7
 """The same, for a silence of at least that many days."""
 GAP_DAYS, RECOVERY_DAYS = 4, 7
 """After a gap that long, students need this many days to show up again."""

@@ -1,5 +1,6 @@
 """One thing that a check found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -72,3 +73,7 @@ def over_limit(what: str, limit: float, setting: str) -> DropError:
         f"{what} is past the limit of {limit:,}",
         f"If that is intended and the machine has room, raise tables.{setting} in params.yaml.",
     )
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

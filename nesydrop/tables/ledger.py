@@ -8,7 +8,7 @@ import pandas as pd
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.batch import FAULTS, Batch
-from nesydrop.tables.finding import Example, Finding
+from nesydrop.tables.finding import Example, Finding, listed
 from nesydrop.tables.schema import Table
 from nesydrop.tables.suites import Check, Suite
 
@@ -47,11 +47,11 @@ class Ledger:
                 rows.loc[broken, check.column] = self.table.column(str(check.column)).default
         stays &= rows[[c.name for c in self.table.columns if not c.blank]].notna().all(axis=1).to_numpy()
         self.rows, self.rows_set_aside = self.rows + len(rows), self.rows_set_aside + int((~stays).sum())
-        listed = np.flatnonzero(~stays | (reasons >= 0))[: KEPT_ROWS - sum(map(len, self._set_aside))]
-        if len(listed):
+        noted = np.flatnonzero(~stays | (reasons >= 0))[: KEPT_ROWS - sum(map(len, self._set_aside))]
+        if len(noted):
             titles = np.array([*(c.meta.title or c.type for c in self.suite.checks), "cannot be stored"])
-            action = np.where(stays[listed], "value left blank", "row set aside")
-            self._set_aside.append(batch.text(listed).assign(fault=titles[reasons[listed]], action=action))
+            action = np.where(stays[noted], "value left blank", "row set aside")
+            self._set_aside.append(batch.text(noted).assign(fault=titles[reasons[noted]], action=action))
         return rows, stays
 
     def set_aside(self) -> pd.DataFrame | None:
@@ -71,11 +71,7 @@ class Ledger:
             elif check.column == "unmatched":
                 title += f" ({_REFERENTS[column]})"
             elif values := sorted(self._new_values[number]):
-                title += (
-                    ": "
-                    + ", ".join(value[:40] for value in values[:8])
-                    + (", ..." if len(values) > 8 else "")
-                )
+                title += ": " + listed([value[:40] for value in values])
             if passed or check.severity != "critical":
                 remedy = f"{_OUTCOMES[check.meta.then]} {remedy}".strip()
             files = self._files[number, column]

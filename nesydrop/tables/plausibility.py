@@ -1,0 +1,88 @@
+"""Faults of a drop that is well formed, as far as the drop alone shows them."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import pandas as pd
+
+from nesydrop.tables.click_spill import ClickSpill
+from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import Dataset
+from nesydrop.tables.finding import Finding, Level, listed
+
+FEWEST_MARKS = 10
+RECENT_DAYS, RECENT_STRAYS, RECENT_STRAY_SHARE = 7, 20, 0.05
+
+
+def held_back(dataset: Dataset, as_of: date) -> dict[str, str]:
+    """The running cohorts that must not be scored, with the reason."""
+    running = (course for course in dataset.courses if course.is_running(as_of))
+    faults = {course.name: dataset.feed_fault(course.name, course.day_of(as_of)) for course in running}
+    return {name: fault for name, fault in faults.items() if fault}
+
+
+def feed_findings(dataset: Dataset, as_of: date, held: dict[str, str]) -> Iterator[Finding]:
+    for name, reason in held.items():
+        yield Finding(
+            Level.HOLD, f"{name} is held back: {reason}", "Restore the feed, with the days that it missed."
+        )
+    if held and len(held) == sum(course.is_running(as_of) for course in dataset.courses):
+        remedy = (
+            "Send a complete export. If this drop is an old one, give the --as-of date that it was made for."
+        )
+        yield Finding(Level.BLOCK, f"The data of no running cohort reaches {as_of}", remedy)
+    ended = (dataset.entry(course.name) for course in dataset.courses if course.end < as_of)
+    if silent := [entry.course.name for entry in ended if entry.students and not entry.clicks]:
+        title = f"finished cohorts have no clicks: {listed(silent)}"
+        yield Finding(Level.WARN, title, "Export their clicks, or leave these cohorts out.", "studentVle")
+
+
+def doubled_clicks(courses: list[Course], clicks: ClickSpill) -> Iterator[Finding]:
+    places = []
+    for cohort, doubling in clicks.doubled.items():
+        course = courses[cohort]
+        if doubling.days:
+            first, last = course.date_of(doubling.days[0]), course.date_of(doubling.days[-1])
+            places.append(
+                f"{course.name} on {first}" + (f" and more days up to {last}" if last > first else "")
+            )
+        else:
+            places.append(f"{doubling.students:,} students of {course.name}")
+    if places:
+        title = f"rows were delivered twice: every row is repeated for {listed(places, 3)}"
+        remedy = "Look for files that overlap, or a part that was appended twice."
+        yield Finding(Level.BLOCK, title, remedy, "studentVle")
+
+
+def recent_strays(
+    dataset: Dataset, courses: list[Course], clicks: ClickSpill, as_of: date
+) -> Iterator[Finding]:
+    """A tolerance over the whole table could hide the loss of one cohort's last few days."""
+    for cohort in sorted({cohort for cohort, _ in clicks.strays if cohort >= 0}):
+        course = courses[cohort]
+        days = range(course.day_of(as_of) - RECENT_DAYS + 1, course.day_of(as_of) + 1)
+        strays = sum(clicks.strays[cohort, day] for day in days)
+        if strays < RECENT_STRAYS or not course.is_running(as_of):
+            continue
+        if strays > RECENT_STRAY_SHARE * dataset.cohort(course.name).student_vle.date.isin(days).sum():
+            title = f"too many of {course.name}'s clicks in the last {RECENT_DAYS} days had to be set aside"
+            remedy = "Its students would seem less active than they are. Correct the rows set aside."
+            yield Finding(Level.BLOCK, title, remedy, "studentVle", count=strays)
+
+
+def mark_scale(courses: list[Course], submissions: pd.DataFrame) -> Iterator[Finding]:
+    """Marks from 0 to 1 lie within 0 to 100, and would put every student in need of score support."""
+    marks = submissions.dropna(subset="score")
+    suspect = pd.Series(False, marks.index)
+    for key in ("cohort", "id_assessment"):
+        groups = marks.groupby(key)
+        is_tiny = groups.score.transform("max").between(0, 1, inclusive="right")
+        suspect |= is_tiny & (groups.score.transform("size") >= FEWEST_MARKS)
+    if suspect.any():
+        names = [courses[cohort].name for cohort in marks.cohort[suspect].unique()]
+        ids = list(marks.id_assessment[suspect].unique())
+        title = f"marks are on a 0-1 scale in {listed(names)} (assessments {listed(ids)})"
+        remedy = "Export marks out of 100."
+        yield Finding(
+            Level.BLOCK, title, remedy, "studentAssessment", column="score", count=int(suspect.sum())
+        )
