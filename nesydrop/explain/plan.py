@@ -19,6 +19,9 @@ class Effort:
     forum_clicks: int
 
 
+NO_EFFORT = Effort(0, 0, 0, 0, 0)
+
+
 @dataclass(frozen=True, slots=True)
 class HandIn:
     id_assessment: str
@@ -82,3 +85,11 @@ def percent(probability: float) -> str:
     """Never a certainty, and never rounded up across the line of being at risk."""
     highest = AT_RISK - 0.01 if probability < AT_RISK else 0.99
     return f"{min(max(probability, 0.01), highest):.0%}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)

@@ -1,62 +1,110 @@
 """Many what-ifs at once, with the rest of the cohort held still."""
 
+import copy
+from collections.abc import Callable, Iterator
+
+import numpy as np
 import torch
-from torch import Tensor
+from scipy.sparse import csr_array, hstack
+from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.data import HeteroData
 
-from nesydrop.model.adjacency import Edges
+from nesydrop.cohorts.graph import TARGETS, CompactGraph
 from nesydrop.model.attention import Sources
-from nesydrop.model.network import NeSyDrop, Prediction
+from nesydrop.model.network import NeSyDrop
+
+BATCH_STATES = 4096
+"""Roughly the states that a batch holds, its variants' and its neighbours', so that it stays in the cache."""
 
 
 class FrozenCohort:
     """Every node's keys and values are fixed, so one student's risk is a small function of their own row.
 
     It is exact for a student as they are. For an edited one it leaves out only the echo of the edit, through
-    the resources and assessments, back to the student.
+    the other nodes, back to the student.
     """
 
+    @torch.no_grad()
     def __init__(self, model: NeSyDrop, graph: HeteroData) -> None:
         self.model, self.graph = model.eval(), graph
-        self.edges = self.edges_of(graph)
-        with torch.no_grad():
-            states = model.encoder.states(graph)
-            self._sources = [
-                Sources(layer, state).along(self.edges.relations)
-                for layer, state in zip(model.encoder.layers, states, strict=False)
-            ]
+        encoder = model.encoder
+        self.features: Tensor = encoder.scaling(graph["student"].x)
+        """Students by inputs, scaled."""
+        self._after_scaling = copy.deepcopy(encoder)
+        self._after_scaling.add_module("scaling", nn.Identity())
+        inward = tuple(edge_type for edge_type in encoder.edge_types if edge_type[2] == "student")
+        self._relations = {}
+        for edge_type in inward:
+            source, target = graph[edge_type].edge_index.cpu().numpy()
+            weights = graph[edge_type].edge_weight.cpu().numpy()
+            shape = (len(self.features), len(graph[edge_type[0]].x))
+            self._relations[edge_type[1].removeprefix("rev_")] = csr_array((weights, (target, source)), shape)
+        self.edges = _side_by_side(list(self._relations.values()), len(self.features))
+        """Weights of the edges into each student, from the sources of one relation after another."""
+        self._sources = [
+            Sources(layer, state).along(inward) if inward else None
+            for layer, state in zip(encoder.layers, encoder.states(graph), strict=False)
+        ]
 
-    def edges_of(self, graph: HeteroData) -> Edges:
-        """The edges into the students of a what-if graph with the same resources and assessments."""
-        encoder = self.model.encoder
-        return encoder.adjacency(graph).join(tuple(r for r in encoder.edge_types if r[2] == "student"))
+    def risk_function(self, edges: csr_array) -> Callable[[Tensor], Tensor]:
+        """For students with these edges: scaled [students, variants, inputs] to risks, differentiably."""
+        encoder = self._after_scaling
+        neighbours, mask = (torch.from_numpy(part).to(self.model.device) for part in _padded(edges))
+        gathered = [
+            [part[:, neighbours].transpose(0, 1) for part in sources] if sources and edges.nnz else None
+            for sources in self._sources
+        ]
 
-    def predict(self, students: Tensor, features: Tensor, edges: Edges | None = None) -> Prediction:
-        """Score `features`, raw and [students, variants, inputs], in the places of the rows `students`.
+        def risk(features: Tensor) -> Tensor:
+            state = encoder.embed_students(features, self.graph.module)
+            for depth, (layer, sources) in enumerate(zip(encoder.layers, gathered, strict=True)):
+                query = layer.project(state, "student", "query")
+                if sources:
+                    message = functional.scaled_dot_product_attention(query, *sources, mask, scale=1.0)
+                else:
+                    message = torch.zeros_like(query)
+                state = encoder.update(depth, state, layer.combine(message, state, "student"))
+            return self.model.reason(state, self.graph.progress).logit.sigmoid()
 
-        Work grows with the most neighbours that any of them has, so batch students of like degree.
-        It is differentiable in `features`.
-        """
-        encoder = self.model.encoder
-        neighbours, mask = _neighbours(edges or self.edges, students)
-        state = encoder.embed_students(features, self.graph.module)
-        for depth, (layer, sources) in enumerate(zip(encoder.layers, self._sources, strict=True)):
-            key, value = (part[:, neighbours].transpose(0, 1) for part in sources)
-            query = layer.project(state, "student", "query")
-            if neighbours.numel():
-                message = functional.scaled_dot_product_attention(query, key, value, mask, scale=1.0)
-            else:
-                message = torch.zeros_like(query)
-            state = encoder.update(depth, state, layer.combine(message, state, "student"))
-        return self.model.reason(state, self.graph.progress)
+        return risk
+
+    @torch.no_grad()
+    def risks(
+        self, edges: csr_array, variants: int, features_of: Callable[[np.ndarray], Tensor]
+    ) -> np.ndarray:
+        """[students, variants], where `features_of` gives the variants for some positions among `edges`."""
+        risks = np.empty((edges.shape[0], variants))
+        for batch in batches(edges, variants):
+            risks[batch] = self.risk_function(edges[batch])(features_of(batch)).cpu().numpy()
+        return risks
+
+    def risk_if(self, rows: np.ndarray, edited: CompactGraph) -> np.ndarray:
+        """The risks of `rows`, each as in `edited`, which holds them alone. They keep their peers."""
+        parts = [
+            weights[rows] if TARGETS[name] == "student" else edited.edges[name]
+            for name, weights in self._relations.items()
+        ]
+        features = self.model.encoder.scaling(torch.from_numpy(edited.nodes["student"]).to(self.model.device))
+        return self.risks(_side_by_side(parts, len(rows)), 1, lambda batch: features[batch, None])[:, 0]
 
 
-def _neighbours(edges: Edges, students: Tensor) -> tuple[Tensor, Tensor]:
-    """Each student's sources, padded to one length, and the mask that hides the padding."""
-    order, bounds = edges.by_target
-    start, degree = bounds[students], bounds[students + 1] - bounds[students]
-    slot = torch.arange(int(degree.max()) if len(students) else 0, device=students.device)
-    real = slot < degree[:, None]
-    edge = order[(start[:, None] + slot) * real]
-    return edges.source[edge], torch.where(real, edges.bias[edge], -torch.inf)[:, None, None]
+def batches(edges: csr_array, variants: int) -> Iterator[np.ndarray]:
+    """Positions of students of like degree, so that little padding is needed."""
+    degree = np.diff(edges.indptr)
+    order = np.argsort(degree, kind="stable")
+    filled = np.cumsum(variants + degree[order] // 4) // BATCH_STATES
+    yield from filter(len, np.split(order, np.flatnonzero(np.diff(filled)) + 1))
+
+
+def _side_by_side(relations: list[csr_array], students: int) -> csr_array:
+    return hstack(relations, format="csr") if relations else csr_array((students, 1), dtype=np.float32)
+
+
+def _padded(edges: csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Each student's sources, padded to one length, and the mask: log weights, hiding the padding."""
+    degree = np.diff(edges.indptr)
+    real = np.arange(degree.max(initial=0)) < degree[:, None]
+    sources, mask = np.zeros(real.shape, np.int64), np.full(real.shape, -np.inf, np.float32)
+    sources[real], mask[real] = edges.indices, np.log(edges.data)
+    return sources, mask[:, None, None]

@@ -1,0 +1,48 @@
+"""The coming days, if everyone keeps their recent pace."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nesydrop.cohorts import rowwise
+from nesydrop.cohorts.measures import Measures
+from nesydrop.cohorts.snapshot import Snapshot
+from nesydrop.cohorts.timeline import Clicks
+from nesydrop.explain.what_if import joined, work_by
+
+STILL_ACTIVE_DAYS = 14
+
+
+@dataclass(frozen=True)
+class CarryingOn:
+    days: int
+    clicks: Clicks
+    """Those of the coming days alone."""
+    submitted: np.ndarray
+    """Students by assessments: the day of each submission in the coming days, else NaN."""
+    snapshot: Snapshot
+    """At the end of the last day."""
+
+
+def carry_on(tonight: Measures, days: int) -> CarryingOn:
+    """Everyone repeats their last `days` study days, or as many as the course has left."""
+    snapshot, activity = tonight.snapshot, tonight.activity
+    days = min(days, snapshot.course.length - snapshot.day)
+    until = snapshot.day + days
+    clicks = replace(snapshot.clicks, day=until - activity.age).take(np.flatnonzero(activity.age < days))
+    submitted = _submissions(tonight, until)
+    work = work_by(until, tonight, np.arange(tonight.size), submitted)
+    later = replace(snapshot, day=until, clicks=joined(snapshot.clicks, clicks), work=work)
+    return CarryingOn(days, clicks, submitted, later)
+
+
+def _submissions(tonight: Measures, until: int) -> np.ndarray:
+    """Those who have logged in lately, and handed in the latest work due (if any), meet the coming deadlines.
+
+    Work that is only just past its deadline, and not yet missed, comes in tomorrow.
+    """
+    work = tonight.coursework
+    missed_latest = rowwise.last(np.where(work.due, work.missed, np.nan)) == 1
+    keeping_up = (tonight.activity.active_days_in(STILL_ACTIVE_DAYS) > 0) & ~missed_latest
+    day = np.maximum(work.deadline, tonight.snapshot.day + 1)
+    return np.where(keeping_up[:, None] & ~work.submitted & ~work.due & (day <= until), day, np.nan)
