@@ -20,7 +20,7 @@ MEASURES = {
     "missed": "Missed students",
     "false_alarms": "False alarms",
     "calibration": "Risk less outcome rate",
-    "missed_within_cohort": "Missed beyond their cohorts' rate",
+    "missed_within_cohort": "Missed, against classmates",
 }
 GATED = ("missed", "false_alarms", "calibration")
 
@@ -103,24 +103,38 @@ def _audit_attribute(rows: pd.DataFrame, attribute: str) -> AttributeAudit:
 
 def _sample(rows: pd.DataFrame, groups: pd.Series) -> dict[str, np.ndarray]:
     """[groups, samples] for each measure, NaN for a group with too few cases."""
-    flagged = (rows.risk >= AT_RISK).astype(float)
-    missed = (1 - flagged).where(rows.dropout == 1)
-    values = {
-        "missed": missed,
-        "false_alarms": flagged.where(rows.dropout == 0),
-        "calibration": rows.risk - rows.dropout,
-        "missed_within_cohort": missed
-        - missed.groupby([rows[key] for key in (*COHORT, "day")]).transform("mean"),
+    flagged, left, stayed = rows.risk >= AT_RISK, rows.dropout, 1 - rows.dropout
+    fractions = {
+        "missed": (left * ~flagged, left),
+        "false_alarms": (stayed * flagged, stayed),
+        "calibration": (rows.risk - left, left + stayed),
+        "missed_within_cohort": _against_classmates(rows.assign(missed=~flagged, group=groups)),
     }
     person = pd.factorize(rows.id_student, sort=True)[0]
     shape = (len(MEASURES), len(groups.cat.categories), person.max() + 1)
     totals, counts = np.zeros(shape), np.zeros(shape)
     for number, measure in enumerate(MEASURES):
-        np.add.at(totals[number], (groups.cat.codes, person), values[measure].fillna(0).to_numpy())
-        np.add.at(counts[number], (groups.cat.codes, person), values[measure].notna().to_numpy(float))
+        for sums, values in zip((totals, counts), fractions[measure], strict=True):
+            np.add.at(sums[number], (groups.cat.codes, person), values.to_numpy(float))
     counts *= np.count_nonzero(counts, axis=2, keepdims=True) >= FEWEST_CASES
     samples = resample(pd.Series(range(shape[2])), lambda weights: ratio(totals @ weights, counts @ weights))
     return dict(zip(MEASURES, samples, strict=True))
+
+
+def _against_classmates(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Each row's part in the top and bottom of a group's miss rate above that of its cohorts.
+
+    A group that fills a cohort is mostly compared with itself there, and the bottom allows for that. With
+    two groups, their gap is then the coefficient of a regression with an intercept for each cohort and day.
+    """
+    left = rows[rows.dropout == 1]
+    classmates = left.groupby([*COHORT, "day"]).missed
+    share_here = left.groupby([*COHORT, "day", "group"]).missed.transform("size") / classmates.transform(
+        "size"
+    )
+    share = left.groupby("group").missed.transform("size") / len(left)
+    excess, others = left.missed - classmates.transform("mean"), (1 - share_here) / (1 - share)
+    return excess.reindex(rows.index, fill_value=0), others.reindex(rows.index).fillna(0)
 
 
 def _gap(samples: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pydantic import computed_field
 from scipy.special import ndtri
 
 RESAMPLES = 200
@@ -30,10 +31,12 @@ class Estimate:
     def margin(self, alpha: float = 0.05) -> float:
         return float(ndtri(1 - alpha / 2)) * self.error
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def low(self) -> float:
         return self.value - self.margin()
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def high(self) -> float:
         return self.value + self.margin()

@@ -103,17 +103,14 @@ def accuracy_by_day(rows: pd.DataFrame, capacity: float = CAPACITY) -> pd.DataFr
 def estimates_by_day(rows: pd.DataFrame, capacity: float = CAPACITY) -> pd.DataFrame:
     """As `accuracy_by_day`, with each figure an `Estimate`."""
     rows = with_outcome(rows)
-    return tabulate(rows, sample_figures(rows, capacity))
-
-
-def tabulate(rows: pd.DataFrame, samples: np.ndarray) -> pd.DataFrame:
+    samples = sample_figures(rows, capacity)
     return _table(rows, np.array([[Estimate.of(figure) for figure in day] for day in samples]))
 
 
 def compare(challenger: pd.DataFrame, champion: pd.DataFrame) -> dict[str, Estimate]:
     """The challenger's mean figures less the champion's, on the rows that both scored."""
     first, second = (sample_figures(rows)[-1] for rows in paired(challenger, champion))
-    return dict(zip(FIGURES, map(Estimate.of, first - second), strict=True))
+    return by_name(first - second)
 
 
 def reliability(outcome: ArrayLike, risk: ArrayLike) -> pd.DataFrame:
@@ -121,6 +118,11 @@ def reliability(outcome: ArrayLike, risk: ArrayLike) -> pd.DataFrame:
     bins = pd.DataFrame({"risk": np.asarray(risk), "rate": np.asarray(outcome, float)})
     grouped = bins.groupby(risk_bins(bins.risk.to_numpy()))
     return grouped.mean().assign(rows=grouped.size())
+
+
+def by_name(samples: np.ndarray) -> dict[str, Estimate]:
+    """One day of `sample_figures`, or a difference of two."""
+    return dict(zip(FIGURES, map(Estimate.of, samples), strict=True))
 
 
 def _day_statistic(rows: pd.DataFrame, capacity: float) -> Statistic:

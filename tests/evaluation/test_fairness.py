@@ -47,7 +47,7 @@ def test_a_gap_that_comes_from_the_mix_of_modules_vanishes_within_cohorts(make_r
     rows["gender"] = np.where(in_aaa ^ (rows.index % 5 == 0), "F", "M")
     gaps = by_name(rows, "gender")[1]
     assert gaps["missed"].low > 0.2
-    assert gaps["missed_within_cohort"].value < 0.03
+    assert gaps["missed_within_cohort"].low < 0
 
 
 def test_a_challenger_that_overlooks_women_widens_the_gap_and_the_reverse_does_not(make_rows):
@@ -65,3 +65,13 @@ def test_equally_fair_models_are_rarely_refused(make_rows):
 
     samples = [make_rows(people=1000, days=(14,), seed=seed) for seed in range(12)]
     assert sum(bool(widened_gaps(jittered(rows, 100), jittered(rows, 101))) for rows in samples) <= 1
+
+
+def test_the_gap_against_classmates_is_the_coefficient_of_a_regression_on_cohorts(make_rows):
+    rows = make_rows(days=(14,))
+    rows["gender"] = np.where((rows.code_module == "AAA") ^ (rows.index % 7 == 0), "F", "M")
+    rows["risk"] *= np.where(rows.gender == "F", 0.8, 1)
+    left = rows[rows.dropout == 1]
+    design = np.column_stack([left.gender == "F", left.code_module == "AAA", left.code_module == "BBB"])
+    coefficient = np.linalg.lstsq(design.astype(float), (left.risk < 0.5).astype(float))[0][0]
+    assert by_name(rows, "gender")[1]["missed_within_cohort"].value == pytest.approx(coefficient)
