@@ -1,0 +1,82 @@
+"""Whom staff are asked to contact tonight, across every cohort."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+
+import pandas as pd
+
+from nesydrop.interventions.contacts import opted_out
+from nesydrop.interventions.memory import HISTORY_COLUMNS, Memory, Standing
+from nesydrop.interventions.terms import RAISED, SEVERITY_RANK, Status
+from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.tables.schema import COHORT
+
+ROUTE_COLUMNS = [*COHORT, "id_student", "risk", "intervention", "severity", "basis", "trigger"]
+
+
+def plan_caseload(
+    routes: Sequence[pd.DataFrame],
+    as_of: date,
+    history: pd.DataFrame | None,
+    contacts: pd.DataFrame | None,
+    settings: CaseloadSettings,
+) -> pd.DataFrame:
+    """The routes of everyone who has not opted out, with a priority and a status, by cohort and priority.
+
+    Priority is by severity, then risk, then identifier, and does not depend on what staff have done.
+    """
+    cases = pd.concat(routes) if len(routes) else pd.DataFrame(columns=ROUTE_COLUMNS)
+    cases = cases[~cases.id_student.isin(opted_out(contacts))]
+    cases = cases.assign(level=cases.severity.map(SEVERITY_RANK)).sort_values(
+        ["level", "risk", "id_student", *COHORT],
+        ascending=[False, False, True, True, True],
+        ignore_index=True,
+    )
+    standings = _allocate(cases, Memory(as_of, history, contacts, settings), settings)
+    cases = cases.assign(
+        as_of=as_of.isoformat(),
+        priority=cases.groupby(list(COHORT)).cumcount() + 1,
+        status=pd.array([standing.status.value for standing in standings], dtype="str"),
+        status_note=pd.array([standing.note for standing in standings], dtype="str"),
+    )
+    cases = cases.assign(raised=cases.status.isin(RAISED)).drop(columns="level")
+    return cases.sort_values([*COHORT, "priority"], ignore_index=True)
+
+
+def raised_in(caseload: pd.DataFrame) -> pd.DataFrame:
+    """What later nights need to remember of this one."""
+    return caseload.loc[caseload.raised, HISTORY_COLUMNS].reset_index(drop=True)
+
+
+def _allocate(cases: pd.DataFrame, memory: Memory, settings: CaseloadSettings) -> list[Standing]:
+    """Fill each cohort's capacity from `cases`, which are in order of need."""
+    people, levels = cases.id_student.tolist(), cases.level.tolist()
+    cohorts = list(zip(cases.code_module.tolist(), cases.code_presentation.tolist(), strict=True))
+    standings = list(map(memory.standing, people, cohorts, levels))
+    worst = {person: row for row, person in reversed(list(enumerate(people)))}
+    due = [row for row, standing in enumerate(standings) if standing.status in RAISED]
+    # Follow-ups take only the places left over, or they would keep the backlog waiting for ever.
+    due.sort(key=lambda row: standings[row].status is Status.FOLLOW_UP)
+
+    taken: Counter[tuple[str, str]] = Counter()
+    raised: dict[str, int] = {}
+    for row in due:
+        person, cohort = people[row], cohorts[row]
+        has_room = taken[cohort] < settings.capacity_of(*cohort)
+        if has_room and person not in raised and levels[row] == levels[worst[person]]:
+            taken[cohort] += 1
+            raised[person] = row
+
+    for row in due:
+        person, (status, note) = people[row], standings[row]
+        if person in raised:
+            if raised[person] != row:
+                standings[row] = Standing.elsewhere("Raised tonight", cohorts[raised[person]])
+        elif levels[row] < levels[worst[person]]:
+            standings[row] = Standing.elsewhere("More severe", cohorts[worst[person]])
+        elif status is Status.FOLLOW_UP:
+            standings[row] = Standing(Status.CONTINUING, note)
+        else:
+            standings[row] = Standing(Status.OVER_CAPACITY, f"{note} Waiting for a place.".lstrip())
+    return standings

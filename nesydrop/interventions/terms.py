@@ -1,0 +1,61 @@
+"""The interventions, severities and statuses, each with the words that tutors see."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Term(StrEnum):
+    """Exported as its value, and shown as its label."""
+
+    label: str
+
+    def __new__(cls, value: str, label: str = "") -> Self:
+        term = str.__new__(cls, value)
+        term._value_, term.label = value, label
+        return term
+
+
+class Intervention(Term):
+    ESCALATION = "instructor_escalation", "Escalate to the instructor"
+    SCORE_SUPPORT = "score_support", "Support with marks"
+    RESOURCES = "resource_recommendation", "Recommend resources"
+    REENGAGEMENT = "vle_reengagement", "Invite back to the site"
+    PEERS = "peer_matching", "Introduce to peers"
+
+
+class Severity(Term):
+    """From least to most."""
+
+    GENTLE = "gentle", "Gentle"
+    STANDARD = "standard", "Standard"
+    URGENT = "urgent", "Urgent"
+
+
+class Basis(Term):
+    OBSERVED = "observed", "On what has happened"
+    FORECAST = "forecast", "On the model's forecast"
+
+
+class Status(Term):
+    NEW = "new", "New"
+    ESCALATED = "escalated", "Escalated"
+    FOLLOW_UP = "follow_up", "Follow up"
+    CONTINUING = "continuing", "Continuing"
+    RECENTLY_CONTACTED = "recently_contacted", "Recently contacted"
+    DISMISSED = "dismissed", "Dismissed"
+    OTHER_MODULE = "other_module", "With another module"
+    OVER_CAPACITY = "over_capacity", "Over capacity"
+
+
+class Outcome(Term):
+    """What staff hand back."""
+
+    CONTACTED = "contacted", "Contacted"
+    DISMISSED = "dismissed", "Dismissed"
+    OPTED_OUT = "opted_out", "Opted out"
+
+
+RAISED = (Status.NEW, Status.ESCALATED, Status.FOLLOW_UP)
+"""The statuses that ask staff to act tonight, and that count against the capacity."""
+
+SEVERITY_RANK = {severity.value: rank for rank, severity in enumerate(Severity)}

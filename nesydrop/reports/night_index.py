@@ -1,0 +1,28 @@
+"""The page that covers a night: a line for each cohort, and those that are missing."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from urllib.parse import quote
+
+from nesydrop.reports.cohort_summary import CohortSummary
+from nesydrop.reports.pages import render
+
+
+def write_night_index(
+    path: Path,
+    as_of: date,
+    cohorts: Sequence[tuple[CohortSummary, str]],
+    missing: Mapping[str, str] | None = None,
+) -> None:
+    """Each summary comes with its report's path, relative to the index. `missing` says why one is absent."""
+    links = [(summary, quote(report)) for summary, report in cohorts]
+    page = render(
+        "night.html",
+        as_of=as_of,
+        cohorts=sorted(links, key=lambda pair: pair[0].cohort),
+        summaries=[summary for summary, _ in cohorts],
+        missing=missing or {},
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
