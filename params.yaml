@@ -9,12 +9,24 @@ operations:
   time_zone: UTC
   # When the ingest DAG starts waiting for the drop, in cron form.
   schedule: 0 2 * * *
+  # When the monitor DAG runs, in cron form.
+  monitor_schedule: 0 8 * * 1
+  # How often the ingest DAG looks for the drop.
+  look_seconds: 120
   # How long a drop must stay unchanged before it counts as complete, unless it has a _SUCCESS file.
   settle_seconds: 120
   # How long the ingest DAG waits before it reports a late drop.
   drop_deadline_hours: 4.0
   # How long scoring waits for the night's retraining.
   training_wait_hours: 2.0
+  # Airflow stops a training that takes longer.
+  training_timeout_hours: 6.0
+  # Airflow stops any other task that takes longer.
+  task_timeout_hours: 1.0
+  # How often Airflow retries a task after an outage or a crash.
+  retries: 3
+  # The wait before the first retry. Each later wait is about twice as long.
+  retry_seconds: 120
   # Exports, reports and data versions older than this are deleted, sparing what a registered model
   # needs. With null, nothing is deleted.
   keep_days: null
@@ -78,7 +90,17 @@ promotion:
   needs_approval: false
 
 # How explanations and plans are made.
-explain: {}
+explain:
+  # Days that a plan covers.
+  plan_days: 14
+  # A plan asks no more than this percentile of the cohort's on-track students do.
+  effort_percentile: 75.0
+  # Perturbations of each student. More give steadier bars, and take longer.
+  lime_samples: 256
+  # Students, spread evenly over the cohort's risks, whom SHAP compares with.
+  shap_background: 200
+  # Seeds LIME's perturbations.
+  seed: 0
 
 # How many students staff are asked to contact, and how often.
 caseload:

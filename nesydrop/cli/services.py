@@ -1,5 +1,36 @@
 """Commands that run a workspace's local services."""
 
+from importlib.util import find_spec
+from typing import Annotated
+
 import typer
 
+from nesydrop.errors import NesyDropError
+
 app = typer.Typer()
+
+
+@app.command()
+def services(
+    airflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Airflow's UI.")] = 8080,
+    mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of MLflow's UI.")] = 5001,
+) -> None:
+    """Run Airflow and the MLflow UI for this workspace, on loopback, until Ctrl-C."""
+    from nesydrop.pipeline.workspace import Workspace
+    from nesydrop.services.local_servers import HOST, USER, LocalServers
+
+    if not all(map(find_spec, ("airflow", "supervisor"))):
+        raise NesyDropError("This command needs Airflow. Install NeSy-Drop with its `airflow` extra.")
+    workspace = Workspace.open()
+    servers = LocalServers(
+        workspace.root, workspace.state / "airflow", workspace.tracking_uri, airflow_port, mlflow_port
+    )
+
+    def announce() -> None:
+        for name, port in servers.ports.items():
+            typer.echo(f"{name:8} http://{HOST}:{port}")
+        typer.echo(f"Sign in  as {USER}, with the password in {servers.password_file}")
+        typer.echo(f"Logs     {servers.logs}")
+        typer.echo("The servers take a few seconds to start. Ctrl-C stops them.")
+
+    servers.serve(announce)

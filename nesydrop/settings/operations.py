@@ -19,12 +19,24 @@ class OperationSettings(Section):
     """Decides when a day is complete, as in Europe/London."""
     schedule: str = "0 2 * * *"
     """When the ingest DAG starts waiting for the drop, in cron form."""
+    monitor_schedule: str = "0 8 * * 1"
+    """When the monitor DAG runs, in cron form."""
+    look_seconds: PositiveInt = 120
+    """How often the ingest DAG looks for the drop."""
     settle_seconds: NonNegativeInt = 120
     """How long a drop must stay unchanged before it counts as complete, unless it has a _SUCCESS file."""
     drop_deadline_hours: PositiveFloat = 4
     """How long the ingest DAG waits before it reports a late drop."""
     training_wait_hours: PositiveFloat = 2
     """How long scoring waits for the night's retraining."""
+    training_timeout_hours: PositiveFloat = 6
+    """Airflow stops a training that takes longer."""
+    task_timeout_hours: PositiveFloat = 1
+    """Airflow stops any other task that takes longer."""
+    retries: NonNegativeInt = 3
+    """How often Airflow retries a task after an outage or a crash."""
+    retry_seconds: PositiveInt = 120
+    """The wait before the first retry. Each later wait is about twice as long."""
     keep_days: PositiveInt | None = None
     """Exports, reports and data versions older than this are deleted, sparing what a registered model
     needs. With null, nothing is deleted."""

@@ -1,0 +1,87 @@
+"""Each night: wait for the drop, validate it, and store it as a data version. That starts `score`."""
+
+import logging
+from typing import Any
+
+from airflow.sdk import Context, CronTriggerTimetable, Param, dag, task
+from wiring import (
+    AS_OF,
+    DAG_DEFAULTS,
+    DATA_VERSION,
+    alert,
+    link_to,
+    operations,
+    tonight,
+    with_link,
+    workspace,
+)
+
+log = logging.getLogger(__name__)
+
+HOUR = 3600
+LAST_CALL_HOURS = 23
+
+
+def arrival(drop: str | None) -> dict[str, Any]:
+    from nesydrop.pipeline.arrival import check_arrival
+
+    return check_arrival(workspace, tonight().as_of, drop)
+
+
+def alert_on_late_drop(context: Context) -> None:
+    from nesydrop.services.outage import ServiceDown
+
+    try:
+        reason = arrival(context["params"]["drop"])["reason"]
+    except ServiceDown as outage:
+        reason = str(outage)
+    alert(f"The drop for {tonight().as_of} is late", reason, context["ti"].log_url)
+
+
+@task.sensor(mode="reschedule", poke_interval=operations.look_seconds)
+def wait_for_drop(params: dict[str, Any]) -> bool:
+    found = arrival(params["drop"])
+    log.info("%s: %s", found["drop"], found["reason"])
+    return found["ready"]
+
+
+@task(outlets=[DATA_VERSION], trigger_rule="one_success", max_active_tis_per_dag=1)
+def store_drop(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
+    from nesydrop.pipeline.ingestion import DropRefused, ingest
+
+    as_of = tonight().as_of
+    try:
+        stored = ingest(workspace, arrival(params["drop"])["drop"], as_of, params["override"])
+    except DropRefused as refusal:
+        link_to(refusal.report_url)
+        raise
+    link_to(stored["report_url"])
+    outlet_events[DATA_VERSION].extra = {"as_of": as_of, "data_version": stored["data_version"]}
+    return stored
+
+
+@dag(
+    dag_id="ingest",
+    doc_md=__doc__,
+    schedule=CronTriggerTimetable(operations.schedule, timezone=operations.time_zone, run_immediately=True),
+    params={
+        "as_of": AS_OF,
+        "drop": Param(None, type=["null", "string"], description="Blank is `operations.drop`."),
+        "override": Param(None, type=["null", "string"], description="Why a refused drop is right."),
+    },
+    **DAG_DEFAULTS,
+)
+def ingest_dag() -> None:
+    on_time = wait_for_drop.override(
+        timeout=operations.drop_deadline_hours * HOUR, on_failure_callback=alert_on_late_drop
+    )()
+    late = wait_for_drop.override(
+        task_id="wait_for_late_drop",
+        trigger_rule="one_failed",
+        timeout=max(LAST_CALL_HOURS - operations.drop_deadline_hours, 0) * HOUR,
+    )()
+    on_time >> late
+    [on_time, late] >> with_link("Validation report", store_drop())
+
+
+ingest_dag()

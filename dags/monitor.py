@@ -1,0 +1,50 @@
+"""Each week: look for drift, and check published scores against the outcomes that have arrived."""
+
+from datetime import date
+from typing import Any
+
+from airflow.sdk import CronTriggerTimetable, dag, task
+from wiring import (
+    AS_OF,
+    DAG_DEFAULTS,
+    RETRAINING_REQUEST,
+    alert,
+    link_to,
+    operations,
+    tonight,
+    with_link,
+    workspace,
+)
+
+
+@task.short_circuit
+def review() -> bool:
+    """Whether retraining can help."""
+    from nesydrop.pipeline.monitor import monitor
+
+    as_of = tonight().as_of
+    found = monitor(workspace, date.fromisoformat(as_of))
+    link_to(found.report)
+    if found.alerts:
+        alert(f"The monitor found a change on {as_of}", "\n".join(found.alerts), found.report)
+    return found.retrain
+
+
+@task(outlets=[RETRAINING_REQUEST])
+def request_retraining(outlet_events: Any) -> None:
+    outlet_events[RETRAINING_REQUEST].extra = {"as_of": tonight().as_of}
+
+
+@dag(
+    dag_id="monitor",
+    doc_md=__doc__,
+    schedule=CronTriggerTimetable(operations.monitor_schedule, timezone=operations.time_zone),
+    params={"as_of": AS_OF},
+    max_active_runs=1,
+    **DAG_DEFAULTS,
+)
+def monitor_dag() -> None:
+    with_link("Monitor report", review()) >> request_retraining()
+
+
+monitor_dag()
