@@ -51,7 +51,8 @@ def gather_examples(
         if recipe.hindsight:
             built = [example_in_hindsight(timeline, recipe, relations, horizon)]
         else:
-            built = examples_by_day(timeline, recipe, relations, training_days(timeline, days))
+            fed = [day for day in training_days(timeline, days) if dataset.reaches(course.name, day)]
+            built = examples_by_day(timeline, recipe, relations, fed)
         if path:
             _write(path, built)
         examples += built

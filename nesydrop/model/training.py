@@ -56,6 +56,7 @@ def train_model(
     *,
     holdout_share: float = 0,
     validation: Sequence[Example] = (),
+    network: type[NeSyDrop] = NeSyDrop,
 ) -> Training:
     """The same examples, seed and machine give the same weights on a CPU."""
     examples = [example for example in examples if in_loss(example, holdout_share).any()]
@@ -64,7 +65,7 @@ def train_model(
     torch.manual_seed(settings.model.seed)
     random = np.random.default_rng(settings.model.seed)
     modules = tuple(sorted({example.graph.module for example in examples})) if preset.knows_modules else ()
-    model = NeSyDrop(preset, settings.cohorts, modules)
+    model = network(preset, settings.cohorts, modules)
     stride = sum(len(example.dropout) for example in examples) // SCALING_ROWS + 1
     rows = np.concatenate([example.graph.nodes["student"][::stride] for example in examples])
     model.encoder.scaling.fit(torch.from_numpy(rows))
