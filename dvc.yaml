@@ -2,7 +2,7 @@
 stages:
   ingest:
     desc: Validate the drop and store it as a data version.
-    cmd: nesydrop ingest "${repro.drop}" --as-of ${repro.as_of} --json data/ingest.json
+    cmd: nesydrop ingest "${repro.drop}" --as-of ${repro.as_of} --receipt data/ingest.json
     deps:
       - ${repro.drop}
       - expectations

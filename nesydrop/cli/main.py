@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from nesydrop.cli import drops, evaluation, models, nights, services, study, workspace
+from nesydrop.cli import drops, evaluation, models, nights, services, students, study, workspace
 from nesydrop.errors import NesyDropError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (workspace, drops, nights, models, evaluation, study, services):
+for group in (workspace, drops, nights, students, models, evaluation, study, services):
     app.add_typer(group.app)
 
 

@@ -1,9 +1,14 @@
-"""Parameters that several commands share."""
+"""What several commands share: their parameters, and the workspace that they run in."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from nesydrop.pipeline.workspace import Workspace
 
 Drop = Annotated[
     str,
@@ -25,5 +30,15 @@ Out = Annotated[
         help="Also write scores.csv and interventions.csv here, all cohorts together, with the reports.",
     ),
 ]
-Cohort = Annotated[str, typer.Argument(metavar="COHORT", help="A module and presentation, as CCC_2014J.")]
-Student = Annotated[str, typer.Argument(metavar="STUDENT", help="The student's id_student.")]
+
+
+def open_workspace() -> "Workspace":
+    from nesydrop.pipeline.workspace import Workspace
+
+    return Workspace.open()
+
+
+def write_json(path: Path | None, record: Mapping[str, object]) -> None:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")

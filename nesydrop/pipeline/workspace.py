@@ -31,6 +31,10 @@ ABANDONED_SECONDS = 24 * 3600
 When = date | str | None
 
 
+class NoWorkspace(NesyDropError):
+    """No params.yaml was found."""
+
+
 @dataclass(frozen=True)
 class Workspace:
     """Each service is imported and connected on first use, so opening a workspace costs nothing."""
@@ -46,7 +50,7 @@ class Workspace:
         for root in places:
             if (root / PARAMS).is_file():
                 return cls(root, Settings.read(root / PARAMS))
-        raise NesyDropError(
+        raise NoWorkspace(
             f"{places[0]} is not a workspace: it has no {PARAMS}. Make one with `nesydrop init DIR`."
         )
 
@@ -55,9 +59,16 @@ class Workspace:
         if when is None or when == "yesterday":
             return self.as_of_at(datetime.now(UTC))
         try:
-            return date.fromisoformat(str(when))
+            day = date.fromisoformat(str(when))
         except ValueError:
             raise NesyDropError(f"Expected an as-of date such as 2014-11-26, got {when!r}.") from None
+        if day > self.today:
+            raise NesyDropError(f"The as-of date {day} is in the future: today is {self.today}.")
+        return day
+
+    @property
+    def today(self) -> date:
+        return self.as_of() + timedelta(days=1)
 
     def as_of_at(self, moment: datetime) -> date:
         """The last day that was complete at `moment`."""

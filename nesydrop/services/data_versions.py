@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -40,8 +41,9 @@ class DataVersions:
     def open(self, version: str) -> Dataset:
         return Dataset(cached_folder(self._cache, version, lambda folder: self._pull(version, folder)))
 
-    def stored(self) -> set[str]:
-        return {Path(entry.key).stem for entry in self._store.list(POINTERS)}
+    def stored(self) -> dict[str, datetime]:
+        """Each version, and when it was pushed."""
+        return {Path(entry.key).stem: entry.modified for entry in self._store.list(POINTERS)}
 
     def delete(self, versions: Collection[str]) -> None:
         """Remove these versions, and the files that no other version shares.
@@ -50,7 +52,7 @@ class DataVersions:
         """
         if not versions:
             return
-        shared = {key for version in self.stored() - set(versions) for key in self._objects(version)}
+        shared = {key for version in set(self.stored()) - set(versions) for key in self._objects(version)}
         for version in versions:
             self._store.remove(key for key in self._objects(version) if key not in shared)
             self._store.remove([_pointer(version)])

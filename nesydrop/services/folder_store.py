@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
@@ -72,13 +71,9 @@ class FolderStore(Store):
     def list(self, prefix: str = "") -> list[Entry]:
         entries = []
         for path in (self.root / prefix).rglob("*"):
-            key = path.relative_to(self.root)
             with suppress(FileNotFoundError):
-                if key.parts[0] != STAGING and path.is_file():
-                    stat = path.stat()
-                    entries.append(
-                        Entry(key.as_posix(), stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC))
-                    )
+                if path.is_file() and not path.is_relative_to(self.root / STAGING):
+                    entries.append(Entry.of_file(path, self.root))
         return sorted(entries)
 
     def _staging(self) -> Path:

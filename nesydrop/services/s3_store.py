@@ -48,7 +48,8 @@ class S3Store(Store):
                 return
             with self._plain_errors():
                 try:
-                    return self._put(key, content, **({"IfMatch": tag} if tag else {"IfNoneMatch": "*"}))
+                    self._put(key, content, **({"IfMatch": tag} if tag else {"IfNoneMatch": "*"}))
+                    return
                 except ClientError as error:
                     if error.response["Error"]["Code"] not in LOST_RACE:
                         raise

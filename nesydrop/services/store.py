@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,13 @@ class Entry:
     key: str
     size: int
     modified: datetime
+
+    @classmethod
+    def of_file(cls, path: Path, root: Path) -> "Entry":
+        stat = path.stat()
+        return cls(
+            path.relative_to(root).as_posix(), stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC)
+        )
 
 
 class Store(ABC):

@@ -1,0 +1,65 @@
+"""Which data version each night uses."""
+
+from datetime import date
+from pathlib import Path
+from typing import TypedDict
+
+from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.workspace import Workspace
+from nesydrop.services.store import Record, Store
+from nesydrop.tables.dataset import Dataset
+
+INGESTS = "data/ingests.json"
+
+
+class Ingest(TypedDict):
+    """An accepted drop."""
+
+    as_of: str
+    data_version: str
+    verdict: str
+    held_back: dict[str, str]
+    override: str | None
+    overridden: list[str]
+    report_url: str
+
+
+def ingests(store: Store) -> list[Ingest]:
+    """One for each as-of date, in order. The last is the current data version."""
+    return (store.read_json(INGESTS) or {"ingests": []})["ingests"]
+
+
+def record_ingest(store: Store, ingest: Ingest) -> None:
+    def add(record: Record | None) -> Record:
+        others = [other for other in (record or {}).get("ingests", ()) if other["as_of"] != ingest["as_of"]]
+        return {"ingests": sorted([*others, ingest], key=lambda entry: entry["as_of"])}
+
+    store.update_json(INGESTS, add)
+
+
+def ingest_for(store: Store, as_of: date, data_version: str | None = None) -> Ingest:
+    """That night's own drop; failing that the next one, which holds that night too; failing that the last."""
+    accepted = [ingest for ingest in ingests(store) if data_version in (None, ingest["data_version"])]
+    if not accepted and data_version:
+        raise NesyDropError(
+            f"Data version {data_version} has been replaced or has expired. Run the night again."
+        )
+    if not accepted:
+        raise NesyDropError(
+            "No drop has been ingested yet. Run `nesydrop ingest DROP` or `nesydrop run DROP`."
+        )
+    return next((ingest for ingest in accepted if ingest["as_of"] >= as_of.isoformat()), accepted[-1])
+
+
+def dataset_for(workspace: Workspace, as_of: date, data_version: str | None = None) -> Dataset:
+    return workspace.versions.open(data_version or ingest_for(workspace.store, as_of)["data_version"])
+
+
+def read_any_drop(workspace: Workspace, location: str, out: Path) -> Dataset:
+    """Read a drop into `out`, without judging its feeds or storing it."""
+    from nesydrop.services.drops import local_drop
+    from nesydrop.tables.reading import read_drop
+
+    settings = workspace.settings.tables
+    with workspace.scratch() as scratch, local_drop(location, scratch, settings) as drop:
+        return read_drop(drop, out, settings, workspace.suites)

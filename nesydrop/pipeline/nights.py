@@ -1,0 +1,175 @@
+"""The start and the end of a night. In between, each cohort is published by itself."""
+
+import logging
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TypedDict
+
+import pandas as pd
+
+from nesydrop.errors import NesyDropError
+from nesydrop.interventions.caseload import plan_caseload
+from nesydrop.interventions.contacts import opted_out
+from nesydrop.pipeline.caseload_records import stored_contacts, stored_history
+from nesydrop.pipeline.data import ingest_for
+from nesydrop.pipeline.exports import NIGHTS, current_edition, publish
+from nesydrop.pipeline.night_plan import Plan, StoredPlan, Terms, failure_text
+from nesydrop.pipeline.serving import NoChampion, serving_version
+from nesydrop.pipeline.workspace import When, Workspace
+from nesydrop.reports.cohort_summary import CohortSummary
+from nesydrop.reports.csv_files import join_csv
+from nesydrop.reports.export_columns import INTERVENTIONS, SCORES
+from nesydrop.reports.night_index import write_night_index
+from nesydrop.services.model_version import ModelVersion
+from nesydrop.services.store import Record
+from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import Dataset
+
+__all__ = ["NoChampion", "NothingToScore", "copy_night", "finish_night", "plan_night"]
+
+log = logging.getLogger(__name__)
+
+INDEX = "index.html"
+
+
+class NothingToScore(NesyDropError):
+    """No presentation is running."""
+
+
+class Night(TypedDict):
+    as_of: str
+    published: list[str]
+    failed: dict[str, str]
+    held_back: dict[str, str]
+    students: int
+    at_risk: int
+    raised: int
+    index_url: str | None
+
+
+def plan_night(workspace: Workspace, as_of: When, data_version: str | None = None) -> Plan:
+    """Fix the night's data, model and settings, and decide across all cohorts whom staff are to contact."""
+    day, store, settings = workspace.as_of(as_of), workspace.store, workspace.settings
+    ingest = ingest_for(store, day, data_version)
+    dataset = workspace.versions.open(ingest["data_version"])
+    courses, held_back = _cohorts_to_score(dataset, day)
+    version = serving_version(workspace, day, dataset)
+    log.info("Scoring %s with model version %s and data version %s.", day, version.number, dataset.version)
+    routes, failed = _first_pass(workspace, version, dataset, courses, day)
+
+    horizon = day - timedelta(days=settings.caseload.memory_days)
+    history = stored_history(store, (c for c in dataset.courses if c.start <= day and c.end >= horizon))
+    contacts = stored_contacts(store)
+    caseload = plan_caseload(list(routes.values()), day, history, contacts, settings.caseload)
+    terms = Terms(
+        model=version,
+        settings=settings,
+        validation={name: value for name, value in ingest.items() if name not in ("held_back", "report_url")},
+        opted_out=sorted(opted_out(contacts)),
+    )
+    caseloads = {
+        c: caseload[(caseload.code_module == c.module) & (caseload.code_presentation == c.presentation)]
+        for c in routes
+    }
+    with workspace.scratch() as scratch:
+        stored = StoredPlan.write(store, day, terms, caseloads, scratch)
+    return {
+        "id": stored.id,
+        "as_of": day.isoformat(),
+        "data_version": dataset.version,
+        "model_version": version.number,
+        "cohorts": [course.name for course in routes],
+        "held_back": held_back,
+        "failed": failed,
+    }
+
+
+def finish_night(workspace: Workspace, plan: Plan, out: Path | None = None) -> Night:
+    """Publish the index of the cohorts that made it. If none did, the last night stays the latest."""
+    stored = StoredPlan.of(workspace.store, plan)
+    outcomes = {cohort: stored.outcome(cohort) for cohort in plan["cohorts"]}
+    done = {cohort: outcome for cohort, outcome in outcomes.items() if "edition" in outcome}
+    failed = {c: outcomes[c].get("error", "its task did not finish") for c in outcomes if c not in done}
+    manifest = {**plan, "cohorts": done, "failed": plan["failed"] | failed}
+    index_url = None
+    if done:
+        with workspace.scratch() as folder:
+            _write_index(folder / INDEX, manifest, {c: f"../../../{done[c]['edition']}" for c in done})
+            edition = publish(workspace.store, NIGHTS, stored.as_of, folder, manifest, INDEX)
+        index_url = workspace.link(f"{edition}/{INDEX}")
+        if out:
+            _copy(workspace, manifest, out)
+    summaries = [CohortSummary.model_validate(outcome["summary"]) for outcome in done.values()]
+    return {
+        "as_of": plan["as_of"],
+        "published": list(done),
+        "failed": plan["failed"] | failed,
+        "held_back": plan["held_back"],
+        "students": sum(summary.enrolled for summary in summaries),
+        "at_risk": sum(summary.at_risk for summary in summaries),
+        "raised": sum(summary.raised for summary in summaries),
+        "index_url": index_url,
+    }
+
+
+def copy_night(workspace: Workspace, as_of: When, out: Path) -> None:
+    """Write a published night to `out`: both CSV files of all cohorts together, the index and reports."""
+    day = workspace.as_of(as_of)
+    if not (night := current_edition(workspace.store, NIGHTS, day)):
+        raise NesyDropError(f"Nothing has been published as of {day}. Run `nesydrop score --as-of {day}`.")
+    _copy(workspace, night[1], out)
+
+
+def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict[str, str]]:
+    if not (running := [course for course in dataset.courses if course.is_running(as_of)]):
+        nearest = min(dataset.courses, key=lambda course: max(course.start - as_of, as_of - course.end))
+        raise NothingToScore(
+            f"No presentation is running on {as_of}. The nearest is {nearest.name}, from "
+            f"{nearest.start} to {nearest.end}. Give an --as-of date within it, "
+            "or ingest a drop with the current presentation."
+        )
+    faults = {course.name: dataset.feed_fault(course.name, course.day_of(as_of)) for course in running}
+    held_back = {name: fault for name, fault in faults.items() if fault}
+    if len(held_back) == len(running):
+        raise NesyDropError(
+            f"Data version {dataset.version} does not reach {as_of} for any running cohort. "
+            f"{running[0].name}: {held_back[running[0].name]}. "
+            "Ingest a newer drop, or give an earlier --as-of date."
+        )
+    return [course for course in running if course.name not in held_back], held_back
+
+
+def _first_pass(
+    workspace: Workspace, version: ModelVersion, dataset: Dataset, courses: list[Course], as_of: date
+) -> tuple[dict[Course, pd.DataFrame], dict[str, str]]:
+    """Each cohort's routes, and why any cohort has none."""
+    from nesydrop.interventions.routing import route
+    from nesydrop.model.scoring import score_cohort
+
+    model, routes, failed = workspace.registry.load(version), {}, {}
+    for course in courses:
+        try:
+            routes[course] = route(score_cohort(model, dataset.cohort(course.name), course.day_of(as_of)))
+        except Exception as error:
+            log.exception("%s could not be scored.", course.name)
+            failed[course.name] = failure_text(error)
+    return routes, failed
+
+
+def _copy(workspace: Workspace, night: Record, out: Path) -> None:
+    editions = {cohort: outcome["edition"] for cohort, outcome in night["cohorts"].items()}
+    folders = {cohort: edition.split("/")[1] for cohort, edition in editions.items()}
+    for cohort, edition in editions.items():
+        workspace.store.download(edition, out / folders[cohort])
+    for name in (SCORES, INTERVENTIONS):
+        join_csv([out / folder / name for folder in folders.values()], partial := out / f".{name}.part")
+        partial.replace(out / name)
+    _write_index(out / INDEX, night, folders)
+
+
+def _write_index(path: Path, night: Record, folders: dict[str, str]) -> None:
+    cohorts = [
+        (CohortSummary.model_validate(outcome["summary"]), f"{folders[cohort]}/report.html")
+        for cohort, outcome in night["cohorts"].items()
+    ]
+    write_night_index(path, date.fromisoformat(night["as_of"]), cohorts, night["held_back"] | night["failed"])

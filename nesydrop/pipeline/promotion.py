@@ -1,0 +1,142 @@
+"""The only ways in which the `champion` alias moves: forward through the gate, and back."""
+
+from datetime import UTC, datetime
+from typing import TypedDict
+
+from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.serving import find_serving
+from nesydrop.pipeline.workspace import Workspace
+from nesydrop.services.digests import name_for
+from nesydrop.services.model_version import ModelVersion, Standing, Verdict
+
+
+class GateResult(TypedDict):
+    model_version: int
+    passed: bool
+    against: int | None
+    reasons: list[str]
+    run_url: str
+
+
+class Move(TypedDict):
+    model_version: int
+    champion: int
+    message: str
+
+
+class ChallengerRefused(NesyDropError):
+    """The gate's reasons are in the message."""
+
+
+def gate(workspace: Workspace, model_version: int | None = None) -> GateResult:
+    """Judge a version, by default the newest, against the model that serves its as-of date."""
+    version = workspace.registry.version(model_version)
+    rival = find_serving(workspace, version.as_of, workspace.versions.open(version.data_version))
+    verdict = version.verdict if rival == version else current_verdict(workspace, version, rival)
+    if not verdict:
+        verdict = _judge(workspace, version, rival)
+        workspace.registry.tag(
+            version.number, verdict=verdict, gate="passed" if verdict.passed else "refused"
+        )
+    return {
+        "model_version": version.number,
+        "passed": verdict.passed,
+        "against": verdict.against,
+        "reasons": list(verdict.reasons),
+        "run_url": version.run_url,
+    }
+
+
+def promote(workspace: Workspace, model_version: int | None = None) -> Move:
+    registry = workspace.registry
+    version, champion = registry.version(model_version), registry.champion()
+    number = version.number
+    if champion and champion.number == number:
+        return _move(number, number, f"Version {number} is already the champion.")
+    result = gate(workspace, number)
+    reasons = "".join(f"\n- {reason}" for reason in result["reasons"])
+    if not result["passed"]:
+        raise ChallengerRefused(f"The gate refused version {number}.{reasons}")
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    champion = registry.champion()  # Judging takes a while, and another run may have finished meanwhile.
+    if champion and version.as_of < champion.as_of:
+        registry.tag(number, promoted_at=now, standing=Standing.PROMOTED)
+        return _move(
+            number,
+            champion.number,
+            f"Version {number} passed the gate, and may serve backfills. Version {champion.number} stays the "
+            f"champion, as it was trained as of a later date, {champion.as_of}.{reasons}",
+        )
+    if not champion or champion.number != number:
+        registry.tag(
+            number, replaced=champion and champion.number, promoted_at=now, standing=Standing.PROMOTED
+        )
+        registry.crown(number)
+    return _move(number, number, f"Version {number} passed the gate and is now the champion.{reasons}")
+
+
+def decline(workspace: Workspace, model_version: int) -> None:
+    """Record a person's no, so that later nights do not ask again."""
+    if workspace.registry.version(model_version).standing is Standing.CHALLENGER:
+        workspace.registry.tag(model_version, standing=Standing.DECLINED)
+
+
+def rollback(workspace: Workspace, to: int | None = None) -> Move:
+    """Return to the champion before this one. Later nights do not promote the withdrawn version again."""
+    registry = workspace.registry
+    if not (champion := registry.champion()):
+        raise NesyDropError("There is no champion yet, so there is nothing to roll back.")
+    if not (target := to or champion.replaced):
+        raise NesyDropError(f"Version {champion.number} is the first champion: there is none to go back to.")
+    if target == champion.number:
+        raise NesyDropError(f"Version {target} is already the champion.")
+    if not to and registry.version(target).standing is Standing.ROLLED_BACK:
+        raise NesyDropError(f"Version {target} was itself rolled back. To return to it, add --to {target}.")
+    if not registry.version(target).promoted_at:
+        raise NesyDropError(f"Version {target} has never served. Use `nesydrop promote {target}`.")
+    registry.tag(champion.number, standing=Standing.ROLLED_BACK)
+    registry.tag(target, standing=Standing.PROMOTED)
+    registry.crown(target)
+    return _move(
+        champion.number,
+        target,
+        f"Version {target} is the champion again, in place of version {champion.number}. "
+        "Run `nesydrop score` to publish the night with it.",
+    )
+
+
+def current_verdict(
+    workspace: Workspace, version: ModelVersion, rival: ModelVersion | None
+) -> Verdict | None:
+    """The stored verdict, unless the rival or the gate's settings have changed since."""
+    verdict = version.verdict
+    return (
+        verdict
+        if verdict and (verdict.against, verdict.limits) == (rival and rival.number, _limits(workspace))
+        else None
+    )
+
+
+def _judge(workspace: Workspace, version: ModelVersion, rival: ModelVersion | None) -> Verdict:
+    from nesydrop.pipeline.gate_checks import run_checks
+    from nesydrop.pipeline.held_out import held_out_rows
+
+    share = min(version.holdout_share, (rival or version).holdout_share)
+    rows = held_out_rows(workspace, workspace.registry.folder(version), version, share)
+    rival_rows = held_out_rows(workspace, workspace.registry.folder(rival), version, share) if rival else None
+    checks = run_checks(rows, rival_rows, workspace.settings.promotion)
+    passed = all(check.passed for check in checks)
+    return Verdict(
+        passed=passed,
+        against=rival.number if rival else None,
+        reasons=tuple(check.reason for check in checks if check.passed == passed),
+        limits=_limits(workspace),
+    )
+
+
+def _limits(workspace: Workspace) -> str:
+    return name_for(workspace.settings.promotion.model_dump(exclude={"needs_approval"}))
+
+
+def _move(model_version: int, champion: int, message: str) -> Move:
+    return {"model_version": model_version, "champion": champion, "message": message}

@@ -1,0 +1,122 @@
+"""Whether there is anything new to learn, and training when there is."""
+
+import logging
+from datetime import date
+from typing import Literal, TypedDict
+
+from nesydrop.cohorts.outcomes import finished_courses
+from nesydrop.cohorts.training_key import training_key
+from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.data import dataset_for
+from nesydrop.pipeline.promotion import current_verdict
+from nesydrop.pipeline.serving import find_serving
+from nesydrop.pipeline.workspace import When, Workspace
+from nesydrop.services.model_version import ModelVersion, Standing
+from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import Dataset
+
+log = logging.getLogger(__name__)
+
+NOTHING_FINISHED = (
+    "No presentation had ended, with its results in, by {as_of}, so there is nothing to learn from."
+)
+
+
+class TrainingCheck(TypedDict):
+    action: Literal["train", "gate", "skip"]
+    reason: str
+    model_version: int | None
+
+
+class Trained(TypedDict):
+    model_version: int
+    trained: bool
+    run_url: str
+    metrics: dict[str, float]
+
+
+def check_training(workspace: Workspace, as_of: When, data_version: str | None = None) -> TrainingCheck:
+    """Loads neither clicks nor torch, so the nights with nothing to learn cost seconds."""
+    day = workspace.as_of(as_of)
+    dataset = dataset_for(workspace, day, data_version)
+    if not (courses := training_courses(dataset, day)):
+        return {"action": "skip", "reason": NOTHING_FINISHED.format(as_of=day), "model_version": None}
+    serving, champion = find_serving(workspace, day, dataset), workspace.registry.champion()
+    twin = _twin(workspace, day, training_key(dataset, courses, workspace.settings))
+
+    def check(
+        action: Literal["train", "gate", "skip"], reason: str, about: ModelVersion | None
+    ) -> TrainingCheck:
+        return {"action": action, "reason": reason, "model_version": about.number if about else None}
+
+    if serving and twin and serving.training_key == twin.training_key:
+        return check("skip", f"Nothing has changed since version {serving.number} was trained.", serving)
+    unlearned = [course.name for course in courses if not serving or course.name not in serving.cohorts]
+    if serving and champion and day < champion.as_of and (serving == champion or not unlearned):
+        return check("skip", f"This is a backfill, which version {serving.number} can score.", serving)
+    if not twin and not serving:
+        return check("train", "No model can score this night yet.", None)
+    if not twin:
+        new = f"{', '.join(unlearned)} finished" if unlearned else "The training data or settings changed"
+        return check("train", f"{new} after version {serving and serving.number} was trained.", None)
+    learned = f"Version {twin.number} has the same data and settings, and"
+    if twin.standing in (Standing.DECLINED, Standing.ROLLED_BACK):
+        return check("skip", f"{learned} was {twin.standing.replace('_', ' ')}.", twin)
+    if (verdict := current_verdict(workspace, twin, serving)) and not verdict.passed:
+        return check("skip", f"{learned} the gate refused it.", twin)
+    return check("gate", f"{learned} waits to be promoted.", twin)
+
+
+def train(workspace: Workspace, as_of: When, data_version: str | None = None, force: bool = False) -> Trained:
+    """Train, evaluate and register a challenger, unless one has the same data and settings."""
+    day = workspace.as_of(as_of)
+    dataset = dataset_for(workspace, day, data_version)
+    courses = require_training_courses(dataset, day)
+    key = training_key(dataset, courses, workspace.settings)
+    twin = version = None if force else _twin(workspace, day, key)
+    if not version:
+        from nesydrop.pipeline.challenger import make_challenger
+
+        log.info("Training on %s cohorts that had finished by %s.", len(courses), day)
+        version = make_challenger(workspace, dataset, courses, day, key)
+    metrics = {
+        name: value for name, value in workspace.registry.metrics(version).items() if "held_out" in name
+    }
+    return {
+        "model_version": version.number,
+        "trained": not twin,
+        "run_url": version.run_url,
+        "metrics": metrics,
+    }
+
+
+def require_training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
+    if not (courses := training_courses(dataset, as_of)):
+        raise NesyDropError(
+            f"{NOTHING_FINISHED.format(as_of=as_of)} Add a finished presentation to the drop."
+        )
+    return courses
+
+
+def training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
+    """The finished cohorts, but for any whose clicks are missing: it would teach that silence is harmless."""
+    courses = []
+    for course in finished_courses(dataset, as_of):
+        # Many courses fall quiet in their last weeks, which is no fault.
+        if fault := dataset.feed_fault(course.name, course.length * 3 // 4):
+            log.warning("%s is left out of training: %s.", course.name, fault)
+        else:
+            courses.append(course)
+    return tuple(courses)
+
+
+def _twin(workspace: Workspace, as_of: date, key: str) -> ModelVersion | None:
+    """The version that training would only repeat. One that a later champion overtook is trained anew."""
+    champion = workspace.registry.champion()
+    for version in reversed(workspace.registry.versions()):
+        overtaken = (
+            champion and version.as_of < champion.as_of <= as_of and version.standing is Standing.PROMOTED
+        )
+        if version.training_key == key and not overtaken:
+            return version
+    return None

@@ -1,0 +1,74 @@
+"""Where a workspace stands."""
+
+from typing import Any
+
+from nesydrop.pipeline.data import ingests
+from nesydrop.pipeline.exports import NIGHTS, current_edition
+from nesydrop.pipeline.nights import INDEX
+from nesydrop.pipeline.workspace import Workspace
+
+MODELS_SHOWN = 5
+
+
+def status(workspace: Workspace) -> dict[str, Any]:
+    """For JSON. It names no student."""
+    accepted, champion = ingests(workspace.store), workspace.registry.champion()
+    night = None
+    if latest := current_edition(workspace.store, NIGHTS):
+        night = {
+            **latest[1],
+            "cohorts": list(latest[1]["cohorts"]),
+            "index_url": workspace.link(f"{latest[0]}/{INDEX}"),
+        }
+    return {
+        "workspace": str(workspace.root),
+        "store": workspace.store.url(),
+        "data": accepted[-1] if accepted else None,
+        "champion": champion and champion.number,
+        "models": [version.model_dump(mode="json") for version in workspace.registry.versions()],
+        "night": night,
+    }
+
+
+def status_text(state: dict[str, Any]) -> str:
+    data, night = state["data"], state["night"]
+    rows = [("Workspace", state["workspace"]), ("Store", state["store"])]
+    if data:
+        rows += [
+            ("Data", f"version {data['data_version']}, {data['verdict']} as of {data['as_of']}"),
+            ("", data["report_url"]),
+        ]
+    else:
+        rows.append(("Data", "none yet: run `nesydrop run DROP`"))
+    rows.append(("Champion", f"version {state['champion']}" if state["champion"] else "none yet"))
+    for age, model in enumerate(reversed(state["models"])):
+        if age < MODELS_SHOWN or model["number"] == state["champion"]:
+            rows += _model_rows(model, state["champion"])
+    if night:
+        summary = (
+            f"{len(night['cohorts'])} cohorts as of {night['as_of']}, by version {night['model_version']}"
+        )
+        rows += [("Published", summary), ("", night["index_url"])]
+        rows += [("Held back", f"{cohort}: {why}") for cohort, why in night["held_back"].items()]
+        rows += [("Failed", f"{cohort}: {why}") for cohort, why in night["failed"].items()]
+    else:
+        rows.append(("Published", "nothing yet"))
+    return "\n".join(f"{label:<12}{text}" for label, text in rows)
+
+
+def _model_rows(model: dict[str, Any], champion: int | None) -> list[tuple[str, str]]:
+    verdict, standing = model["verdict"], model["standing"].replace("_", " ")
+    if model["number"] == champion:
+        standing = "champion"
+    elif standing == "promoted":
+        standing = "kept for rollbacks and backfills"
+    elif standing == "challenger":
+        standing = (
+            "not judged yet" if not verdict else "waits to be promoted" if verdict["passed"] else "refused"
+        )
+    learned = f"trained as of {model['as_of']} on {len(model['cohorts'])} cohorts"
+    reasons = verdict["reasons"] if verdict and standing in ("champion", "refused") else ()
+    return [
+        (f"Version {model['number']}", f"{standing}; {learned}"),
+        *(("", f"- {reason}") for reason in reasons),
+    ]

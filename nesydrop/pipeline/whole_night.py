@@ -1,0 +1,75 @@
+"""The steps in order in one process, as the commands run them. The DAGs wire the same steps."""
+
+import logging
+from pathlib import Path
+
+from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.nights import Night, finish_night, plan_night
+from nesydrop.pipeline.promotion import gate, promote
+from nesydrop.pipeline.retention import expire
+from nesydrop.pipeline.retraining import check_training, train
+from nesydrop.pipeline.workspace import When, Workspace
+from nesydrop.progress import with_progress
+from nesydrop.services.outage import ServiceDown
+
+log = logging.getLogger(__name__)
+
+
+def run_night(
+    workspace: Workspace, drop: str | Path, as_of: When, out: Path | None = None, override: str | None = None
+) -> Night:
+    from nesydrop.pipeline.ingestion import ingest
+
+    day = workspace.as_of(as_of)
+    _check_writable(out)
+    data_version = ingest(workspace, drop, day, override)["data_version"]
+    learn_if_due(workspace, day, data_version)
+    return score_night(workspace, day, out, data_version)
+
+
+def learn_if_due(workspace: Workspace, as_of: When, data_version: str | None = None) -> None:
+    """A challenger that the gate refuses is reported, and the night goes on with the champion."""
+    check = check_training(workspace, as_of, data_version)
+    log.info("%s", check["reason"])
+    if check["action"] == "skip":
+        return
+    number = train(workspace, as_of, data_version)["model_version"]
+    verdict = gate(workspace, number)
+    if not verdict["passed"]:
+        log.warning("%s", "\n- ".join([f"The gate refused version {number}.", *verdict["reasons"]]))
+    elif workspace.settings.promotion.needs_approval:
+        log.warning(
+            "Version %s passed the gate and waits for approval: `nesydrop promote %s`.", number, number
+        )
+    else:
+        log.info("%s", promote(workspace, number)["message"])
+
+
+def score_night(
+    workspace: Workspace, as_of: When, out: Path | None = None, data_version: str | None = None
+) -> Night:
+    """A cohort that fails is listed in the result, and the others are published."""
+    _check_writable(out)
+    plan = plan_night(workspace, as_of, data_version)
+    from nesydrop.pipeline.cohort_night import publish_cohort
+
+    for cohort in with_progress(plan["cohorts"], "Explaining and publishing"):
+        try:
+            publish_cohort(workspace, plan, cohort)
+        except ServiceDown:
+            raise
+        except Exception:
+            log.exception("%s could not be published.", cohort)
+    night = finish_night(workspace, plan, out)
+    if night["published"]:
+        expire(workspace, plan["as_of"])
+    return night
+
+
+def _check_writable(out: Path | None) -> None:
+    """Before minutes of work, not after."""
+    if out:
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise NesyDropError(f"The folder {out} cannot be made: {error.strerror}.") from error

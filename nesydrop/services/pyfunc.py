@@ -1,0 +1,102 @@
+"""The registered model as an MLflow pyfunc: a drop and a date go in, and the exported risks come out."""
+
+import logging
+import shutil
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from nesydrop.errors import NesyDropError
+from nesydrop.model.saved_form import load_model
+from nesydrop.model.scoring import score_cohort
+from nesydrop.services.drops import local_drop
+from nesydrop.settings.tables import TableSettings
+from nesydrop.tables.reading import read_drop
+
+log = logging.getLogger(__name__)
+
+INPUTS = {"drop": "string", "as_of": "string"}
+OUTPUTS = {
+    "code_module": "string",
+    "code_presentation": "string",
+    "id_student": "string",
+    "as_of": "string",
+    "day": "long",
+    "risk": "double",
+    "at_risk": "boolean",
+}
+ENTRY = """from mlflow.models import set_model
+
+from nesydrop.services.pyfunc import DropScorer
+
+set_model(DropScorer())
+"""
+
+
+class DropScorer(mlflow.pyfunc.PythonModel):
+    """Gives a row for each enrolled student of each running cohort, for each row of input."""
+
+    _skip_type_hint_validation = True
+
+    def load_context(self, context: Any) -> None:
+        self.network = load_model(Path(context.artifacts["network"]))
+        self.suites = Path(context.artifacts["expectations"])
+        self.settings = TableSettings.model_validate(context.model_config["tables"])
+        self.outcomes_through = date.fromisoformat(context.model_config["outcomes_through"])
+
+    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+        frames = [self._score(row.drop, date.fromisoformat(row.as_of)) for row in model_input.itertuples()]
+        return pd.concat(frames, ignore_index=True)[list(OUTPUTS)]
+
+    def _score(self, drop: str, as_of: date) -> pd.DataFrame:
+        if as_of < self.outcomes_through:
+            raise NesyDropError(
+                f"This model learned from outcomes up to {self.outcomes_through}, "
+                f"so it cannot score {as_of}. Load an earlier version."
+            )
+        frames = []
+        with TemporaryDirectory() as scratch:
+            with local_drop(drop, Path(scratch), self.settings) as local:
+                dataset = read_drop(local, Path(scratch, "tables"), self.settings, self.suites)
+            for course in filter(lambda course: course.is_running(as_of), dataset.courses):
+                if fault := dataset.feed_fault(course.name, course.day_of(as_of)):
+                    log.warning("%s is held back: %s.", course.name, fault)
+                else:
+                    frames.append(
+                        score_cohort(self.network, dataset.cohort(course.name), course.day_of(as_of)).frame()
+                    )
+        if not frames:
+            raise NesyDropError(f"{drop} has no running presentation whose data reaches {as_of}.")
+        return pd.concat(frames)
+
+
+def save_pyfunc(
+    network: Path, folder: Path, suites: Path, settings: TableSettings, outcomes_through: date
+) -> None:
+    """Wrap a model's saved form. It is stored as code and safetensors, and nothing is pickled."""
+    with TemporaryDirectory() as scratch:
+        parts = {"network": network, "expectations": suites}
+        artifacts = {name: str(shutil.copytree(path, Path(scratch, name))) for name, path in parts.items()}
+        (entry := Path(scratch, "drop_scorer.py")).write_text(ENTRY)
+        mlflow.pyfunc.save_model(
+            folder,
+            python_model=str(entry),
+            artifacts=artifacts,
+            model_config={
+                "tables": settings.model_dump(mode="json"),
+                "outcomes_through": str(outcomes_through),
+            },
+            signature=ModelSignature(_schema(INPUTS), _schema(OUTPUTS)),
+            pip_requirements=[f"nesydrop=={version('nesydrop')}"],
+        )
+
+
+def _schema(columns: dict[str, str]) -> Schema:
+    return Schema([ColSpec(kind, name) for name, kind in columns.items()])

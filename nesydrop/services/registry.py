@@ -1,0 +1,113 @@
+"""The MLflow model registry, and the `champion` alias."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from nesydrop.errors import NesyDropError
+from nesydrop.services.digests import checksums, name_for
+from nesydrop.services.folder_cache import cached_folder
+from nesydrop.services.model_version import FORMAT, ModelVersion, Origin, as_tags
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+    from nesydrop.model.network import NeSyDrop
+    from nesydrop.services.tracking import Run, Tracking
+
+NAME = "nesydrop"
+CHAMPION = "champion"
+PYFUNC = "model"
+SAVED_FORM = f"{PYFUNC}/artifacts/network"
+
+
+class Registry:
+    """A model already in this worker's cache loads without MLflow."""
+
+    def __init__(self, tracking: Callable[[], "Tracking"], cache: Path) -> None:
+        self._tracking, self._cache = tracking, cache
+
+    def register(self, run: "Run", pyfunc: Path, origin: Origin) -> ModelVersion:
+        """The version appears last, with all its tags, so an interrupted training registers nothing."""
+        from nesydrop.services.tracking import unless_it_exists
+
+        with self._client() as client:
+            run.log_folder(pyfunc, PYFUNC)
+            with unless_it_exists():
+                client.create_registered_model(NAME, description="Risk of failing or withdrawing.")
+            tags = as_tags(format=FORMAT, **dict(origin))
+            found = client.create_model_version(NAME, f"{run.artifact_uri}/{PYFUNC}", run.id, tags)
+        return self.version(int(found.version))
+
+    def versions(self) -> list[ModelVersion]:
+        """Oldest first. Versions that something else registered under the name are passed over."""
+        with self._client() as client:
+            found = page = client.search_model_versions(f"name = '{NAME}'")
+            while page.token:
+                page = client.search_model_versions(f"name = '{NAME}'", page_token=page.token)
+                found += page
+        ours = (ModelVersion.from_mlflow(version) for version in found if "training_key" in version.tags)
+        return sorted(ours, key=lambda version: version.number)
+
+    def version(self, number: int | None = None) -> ModelVersion:
+        """By default, the newest."""
+        versions = self.versions()
+        if not versions:
+            raise NesyDropError("No model has been trained yet. Run `nesydrop train`.")
+        if matches := [version for version in versions if number in (None, version.number)]:
+            return matches[-1]
+        raise NesyDropError(f"There is no model version {number}. The newest is {versions[-1].number}.")
+
+    def champion(self) -> ModelVersion | None:
+        with self._client() as client:
+            number = self._aliases(client).get(CHAMPION)
+        return self.version(int(number)) if number else None
+
+    def crown(self, number: int) -> None:
+        with self._client() as client:
+            client.set_registered_model_alias(NAME, CHAMPION, str(number))
+
+    def tag(self, number: int, **fields: object) -> None:
+        with self._client() as client:
+            for name, value in as_tags(**fields).items():
+                client.set_model_version_tag(NAME, str(number), name, value)
+
+    def metrics(self, version: ModelVersion) -> dict[str, float]:
+        with self._client() as client:
+            return dict(client.get_run(version.run_id).data.metrics)
+
+    def attach(self, version: ModelVersion, folder: Path, name: str) -> None:
+        with self._client() as client:
+            client.log_artifacts(version.run_id, str(folder), name)
+
+    def folder(self, version: ModelVersion) -> Path:
+        """The model's saved form on this worker."""
+
+        def download(folder: Path) -> None:
+            with self._client() as client, TemporaryDirectory(dir=self._cache) as scratch:
+                found = Path(client.download_artifacts(version.run_id, SAVED_FORM, scratch))
+                if name_for(checksums(found)) != version.checksum:
+                    raise NesyDropError(
+                        f"The files of model version {version.number} are damaged or missing."
+                    )
+                found.rename(folder)
+
+        return cached_folder(self._cache, version.checksum, download)
+
+    def load(self, version: ModelVersion) -> "NeSyDrop":
+        from nesydrop.model.saved_form import load_model
+
+        return load_model(self.folder(version))
+
+    @contextmanager
+    def _client(self) -> Iterator["MlflowClient"]:
+        tracking = self._tracking()
+        with tracking.plain_errors():
+            yield tracking.client
+
+    @staticmethod
+    def _aliases(client: "MlflowClient") -> dict[str, str]:
+        found = client.search_registered_models(f"name = '{NAME}'")
+        return dict(client.get_registered_model(NAME).aliases) if found else {}
