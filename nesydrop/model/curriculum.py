@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
 from torch import Tensor
 
 from nesydrop.cohorts.examples import Example
@@ -25,7 +25,7 @@ def follow_curriculum(
     """One step for each graph in each epoch. With `validation`, the epoch with the best AUC there is kept."""
     checks = [Batch.of(example, 0, model.device) for example in validation]
     curves: list[dict[str, float]] = []
-    best_auc, best_state = -1.0, model.state_dict()
+    best_auc, best_state = -1.0, None
     for number, phase in enumerate(model.preset.curriculum, start=1):
         for part in ("encoder", "atoms", "rules"):
             getattr(model, part).requires_grad_(part in phase.trains)
@@ -38,9 +38,8 @@ def follow_curriculum(
             losses = []
             for index in random.permutation(len(batches)):
                 batch = batches[index]
-                loss = _equation_6(
-                    model, batch, fixed[0][index] if fixed else model.encoder(batch.graph), phase
-                )
+                embedding = fixed[0][index] if fixed else model.encoder(batch.graph)
+                loss = equation_6(model, batch, embedding, phase)
                 optimiser.zero_grad()
                 loss.backward()
                 torch.nn.utils.clip_grad_norm_(trained, CLIP_NORM, foreach=True)
@@ -48,24 +47,23 @@ def follow_curriculum(
                 losses.append(loss.item())
             curves.append({"step": len(curves) + 1, "phase": number, "loss": float(np.mean(losses))})
             if checks:
-                auc = _auc(model, checks, fixed[1] if fixed else _embed(model, checks))
-                curves[-1]["validation_auc"] = auc
-                if auc > best_auc:
-                    best_auc, best_state = auc, copy.deepcopy(model.state_dict())
-    model.load_state_dict(best_state)
+                curves[-1] |= _validate(model, checks, fixed[1] if fixed else _embed(model, checks))
+                if curves[-1]["validation_auc"] > best_auc:
+                    best_auc, best_state = curves[-1]["validation_auc"], copy.deepcopy(model.state_dict())
+    if best_state:
+        model.load_state_dict(best_state)
     model.requires_grad_(True)
     return curves
 
 
-def _equation_6(model: NeSyDrop, batch: Batch, embedding: Tensor, phase: Phase) -> Tensor:
+def equation_6(model: NeSyDrop, batch: Batch, embedding: Tensor, phase: Phase) -> Tensor:
+    """The loss. A phase that gives the atoms no weight can train a network that has none."""
     prediction = model.reason(embedding, batch.graph.progress)
     positives = (batch.dropout * batch.counted).sum()
     class_weight = ((batch.counted.sum() - positives) / positives.clamp(min=1)).clamp(max=CLASS_WEIGHT_CAP)
-    return (
-        phase.dropout_weight * dropout_loss(prediction, batch, class_weight)
-        + phase.atom_weight * atom_loss(prediction, batch)
-        + phase.sparsity_weight * model.rules.weights(batch.graph.progress).sum()
-    )
+    loss = phase.dropout_weight * dropout_loss(prediction, batch, class_weight)
+    loss = loss + phase.sparsity_weight * model.rules.weights(batch.graph.progress).sum()
+    return loss + phase.atom_weight * atom_loss(prediction, batch) if phase.atom_weight else loss
 
 
 @torch.no_grad()
@@ -74,11 +72,13 @@ def _embed(model: NeSyDrop, batches: list[Batch]) -> list[Tensor]:
 
 
 @torch.no_grad()
-def _auc(model: NeSyDrop, batches: list[Batch], embeddings: list[Tensor]) -> float:
+def _validate(model: NeSyDrop, batches: list[Batch], embeddings: list[Tensor]) -> dict[str, float]:
     model.eval()
-    logits = [
-        model.reason(e, batch.graph.progress).logit for e, batch in zip(embeddings, batches, strict=True)
-    ]
+    pairs = zip(embeddings, batches, strict=True)
     known = torch.cat([batch.counted for batch in batches]) > 0
-    outcomes = torch.cat([batch.dropout for batch in batches])
-    return float(roc_auc_score(outcomes[known].cpu(), torch.cat(logits)[known].cpu()))
+    logit = torch.cat([model.reason(embedding, batch.graph.progress).logit for embedding, batch in pairs])
+    logit, dropout = logit[known].cpu(), torch.cat([batch.dropout for batch in batches])[known].cpu()
+    return {
+        "validation_auc": float(roc_auc_score(dropout, logit)),
+        "validation_macro_f1": float(f1_score(dropout == 1, logit >= 0, average="macro")),
+    }
