@@ -1,0 +1,156 @@
+"""The paper's claims, each put to the results of one experiment."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from nesydrop.study.pieces import Result
+from nesydrop.study.printed import PRINTED
+
+NOTABLE = 0.005
+"""The least difference in AUC that counts as one."""
+
+Verdicts = Iterator[tuple[str, object, str]]
+"""Each claim, whether it holds, and the evidence."""
+
+
+def check_claims(measured: Result) -> list[Result]:
+    return [
+        {"experiment": name, "claim": claim, "holds": bool(holds), "evidence": evidence}
+        for name, check in _CHECKS.items()
+        if name in measured
+        for claim, holds, evidence in check(measured[name])
+    ]
+
+
+def _column(rows: Result, name: str) -> pd.Series:
+    return pd.Series({key: row[name] for key, row in rows.items()}, dtype=float)
+
+
+def _listed(values: pd.Series, spec: str) -> str:
+    return ", ".join(f"{name} {value:{spec}}" for name, value in values.items())
+
+
+def _data(ours: Result) -> Verdicts:
+    lifts = _column(ours["atoms"], "lift")
+    off = lifts[~(lifts / _column(PRINTED["data"]["atoms"], "lift")).between(0.9, 1.1)]
+    yield (
+        "Each atom has Table 1's lift, within a tenth",
+        off.empty,
+        _listed(off if len(off) else lifts, ".1f"),
+    )
+    largest = pd.Series(ours["correlations"]["score_declining"]).drop("score_declining").abs().max()
+    yield (
+        "score_declining correlates with no atom beyond 0.10",
+        largest < 0.105,
+        f"up to {largest:.2f} either way",
+    )
+    printed = _column(PRINTED["data"]["cohorts"], "dropout_rate")
+    rates = _column(ours["cohorts"], "dropout_rate").reindex(printed.index)
+    if rates.notna().all():
+        close = (rates - printed).abs().max() < 0.01
+        yield "The test cohorts' dropout rates are 38%, 59% and 66%", close, _listed(rates, ".1%")
+
+
+def _thresholds(ours: Result) -> Verdicts:
+    deviation = ours["largest_deviation"]
+    yield "Moving a threshold by 20% hardly moves the AUC", deviation < NOTABLE, f"at most {deviation:.4f}"
+
+
+def _accuracy(ours: Result) -> Verdicts:
+    test, printed = ours["test"], PRINTED["accuracy"]["test"]
+    reached = all(test[name] >= printed[name] for name in ("auc", "macro_f1"))
+    yield (
+        "Test AUC reaches 0.961 and macro F1 0.898",
+        reached,
+        f"{test['auc']:.3f} and {test['macro_f1']:.3f}",
+    )
+    error, (low, high) = test["calibration_error"], ours["risk_range"]
+    evidence = f"calibration error {error:.2f}; every risk lies between {low:.2f} and {high:.2f}"
+    yield "The risk is a calibrated probability", error < 0.05, evidence
+
+
+def _baselines(ours: Result) -> Verdicts:
+    fair = _column({name: settings["b"] for name, settings in ours["models"].items()}, "auc")
+    price = fair.drop("nesydrop").max() - fair.nesydrop
+    evidence = f"{100 * price:.1f} points, with the atoms withheld from NeSy-Drop too"
+    yield "Interpretability costs at most 2.2 points of AUC", price <= 0.022, evidence
+    evidence = _listed(fair[["gnn_only", "graphsage"]], ".3f")
+    yield "The heterogeneous GNN beats GraphSAGE", fair.gnn_only > fair.graphsage, evidence
+    others = fair.drop("gcn").min()
+    evidence = f"{fair.gcn:.3f}; the lowest other is {others:.3f}"
+    yield "GCN is far below every other model", fair.gcn < others - NOTABLE, evidence
+    true, predicted = ours["true_atoms"]["auc"], ours["models"]["nesydrop"]["a"]["auc"]
+    yield "True atoms do worse than predicted ones", true < predicted, f"{true:.3f} against {predicted:.3f}"
+
+
+def _ablations(ours: Result) -> Verdicts:
+    changes = _column(ours["ablated"], "auc_change")
+    for name, claim in (
+        ("uniform_weights", "Learned rule weights do much of the work"),
+        ("no_co_accessed", "The co_accessed edges add notably"),
+        ("no_forum_features", "The forum features add notably"),
+        ("no_graph", "The graph adds substantially"),
+    ):
+        yield claim, changes[name] <= -NOTABLE, f"AUC changes by {changes[name]:+.4f} without"
+
+
+def _rules(ours: Result) -> Verdicts:
+    lost = _column(ours["rules"], "faithfulness")
+    evidence = f"faithfulness runs from {lost.min():+.4f} to {lost.max():+.4f}"
+    yield "Every rule contributes, and none is redundant", (lost > 0).all(), evidence
+    first = f"R{lost.argmax() + 1}"
+    yield "R2 is the most faithful rule", first == "R2", f"{first} is"
+    accuracy = _column(ours["atoms"], "accuracy").sort_values()
+    worst = accuracy.index[0] == "score_declining"
+    yield "score_declining's predictor is the least accurate", worst, _listed(accuracy[:2], ".1%")
+
+
+def _shap(ours: Result) -> Verdicts:
+    inhibitory = (
+        {number for number, up in zip(top["dimensions"], top["excitatory"], strict=True) if not up}
+        for top in map(ours["top"].get, ("vle_drop", "login_inactive", "forum_silent"))
+    )
+    shared = set.intersection(*inhibitory)
+    evidence = f"{len(shared)} among the top dimensions of all three"
+    yield "One dimension inhibits vle_drop, login_inactive and forum_silent", shared, evidence
+
+
+def _lime(ours: Result) -> Verdicts:
+    top = _column(ours["importance"], "all").nlargest(3)
+    same = set(top.index) == set(PRINTED["lime"]["importance"])
+    yield "LIME's top three are login_inactive, click_span and assessment_gap", same, _listed(top, ".3f")
+    agreement = ours["rank_agreement"]
+    yield "LIME ranks the inputs alike for both classes", agreement > 0.9, f"rank correlation {agreement:.2f}"
+
+
+def _counterfactuals(ours: Result) -> Verdicts:
+    top = (_column(ours["changes"], "raised") + _column(ours["changes"], "lowered")).nlargest(2)
+    same = set(top.index) == set(PRINTED["counterfactuals"]["changes"])
+    yield "Counterfactuals most often change submissions and clicks", same, _listed(top, ".0%")
+
+
+def _interventions(ours: Result) -> Verdicts:
+    there = ours["at_risk_held_out"]
+    evidence = f"{there:,} of their {ours['held_out']:,} students; {ours['at_risk']:,} over all cohorts"
+    close = abs(there / PRINTED["interventions"]["at_risk"] - 1) < 0.1
+    yield "15,343 students are at risk in the validation and test cohorts", close, evidence
+    shares = pd.Series(ours["shares"], dtype=float).nlargest(2)
+    first = shares.index[0] == "resource_recommendation"
+    yield "Resource recommendation is the commonest intervention", first, _listed(shares, ".1%")
+    left = sum(ours["counts"]["none"].values())
+    yield "Every at-risk student gets an intervention", left == 0, f"{left:,} have no atom, and so no route"
+
+
+_CHECKS = {
+    "data": _data,
+    "thresholds": _thresholds,
+    "accuracy": _accuracy,
+    "baselines": _baselines,
+    "ablations": _ablations,
+    "rules": _rules,
+    "shap": _shap,
+    "lime": _lime,
+    "counterfactuals": _counterfactuals,
+    "interventions": _interventions,
+}

@@ -1,0 +1,81 @@
+"""Training one variant, and what is kept of it: weights, curves and every prediction."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from nesydrop.cohorts.examples import Example
+from nesydrop.model.network import NeSyDrop
+from nesydrop.model.saved_form import load_model, save_model
+from nesydrop.model.training import train_model
+from nesydrop.study.design import Variant
+from nesydrop.study.material import Material
+from nesydrop.study.pieces import Piece, Result, key_of
+
+PREDICTIONS = "predictions.parquet"
+
+
+@dataclass(frozen=True)
+class Fit:
+    variant: Variant
+    piece: Piece
+
+    @cached_property
+    def model(self) -> NeSyDrop:
+        return load_model(self.piece.folder)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """For each enrolment with a result: cohort, role, dropout, logit, forecast_<atom>, final_<atom>."""
+        return pd.read_parquet(self.piece.folder / PREDICTIONS)
+
+    @property
+    def test(self) -> pd.DataFrame:
+        return self.predictions[self.predictions.role == "test"]
+
+
+def fit_key(material: Material, variant: Variant) -> str:
+    """Changes with the data, the split, the preset, and those settings that its training reads."""
+    settings = material.settings
+    training = settings.model.seed if variant.preset.curriculum else settings.model
+    model = (variant.preset, variant.network.__name__, variant.repeat)
+    return key_of(material.dataset.version, material.roles, settings.cohorts, training, *model)
+
+
+def train_variant(material: Material, variant: Variant, folder: Path) -> Result:
+    preset, settings = variant.preset, material.settings
+    seed = settings.model.seed + variant.repeat
+    settings = settings.model_copy(update={"model": settings.model.model_copy(update={"seed": seed})})
+    if preset.recipe.hindsight:
+        examples = material.examples(preset.recipe)
+        training = train_model(
+            [examples[name] for name in material.cohorts("training")],
+            preset,
+            settings,
+            validation=[examples[name] for name in material.cohorts("validation")],
+            network=variant.network,
+        )
+        predictions = pd.concat(
+            _predict(training.model, example).assign(cohort=name, role=material.roles[name])
+            for name, example in examples.items()
+        )
+        predictions.dropna(subset="dropout").to_parquet(folder / PREDICTIONS, index=False)
+    else:
+        training = train_model(material.examples_by_day(preset), preset, settings)
+    save_model(training.model, folder)
+    return {"seed": seed, "curves": training.curves.to_dict("list")}
+
+
+@torch.no_grad()
+def _predict(model: NeSyDrop, example: Example) -> pd.DataFrame:
+    prediction = model(example.graph.to_hetero().to(model.device))
+    columns = {"dropout": example.dropout, "logit": prediction.logit.double().cpu().numpy()}
+    forecasts = prediction.atom_logits.double().sigmoid().cpu().numpy()
+    for atom, forecast, final in zip(
+        model.preset.recipe.atoms, forecasts.T, example.final_atoms.T, strict=False
+    ):
+        columns |= {f"forecast_{atom.name}": forecast, f"final_{atom.name}": final}
+    return pd.DataFrame(columns)

@@ -1,0 +1,89 @@
+"""Running the study: each piece that is missing, then the results and the report."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nesydrop.errors import NesyDropError
+from nesydrop.services.tracking import Tracking
+from nesydrop.study.bench import Bench, Experiment
+from nesydrop.study.design import Design, Variant
+from nesydrop.study.experiments.catalogue import EXPERIMENTS
+from nesydrop.study.fits import Fit, fit_key, train_variant
+from nesydrop.study.material import Material
+from nesydrop.study.mlflow_log import log_piece
+from nesydrop.study.pieces import Piece, Pieces, Result, key_of
+from nesydrop.study.report import write_report
+from nesydrop.study.results import gather_results, write_results
+
+
+@dataclass(frozen=True)
+class Study:
+    material: Material
+    design: Design
+    out: Path
+    tracking: Tracking
+
+    def run(self, only: Collection[str] = ()) -> Result:
+        """With `only`, those experiments alone. The report also holds others that are done and current."""
+        names = [experiment.name for experiment in EXPERIMENTS]
+        if unknown := sorted(set(only) - set(names)):
+            raise NesyDropError(
+                f"There is no experiment {', '.join(unknown)}. Choose from {', '.join(names)}."
+            )
+        self._pieces.root.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self._pieces.root / "lock").acquire(blocking=False)
+        except Timeout:
+            raise NesyDropError(
+                f"Another study is writing to {self.out}. Wait, or use another folder."
+            ) from None
+        with lock:
+            for experiment in EXPERIMENTS:
+                if not only or experiment.name in only:
+                    self._conduct(experiment)
+            return self._publish()
+
+    @property
+    def _pieces(self) -> Pieces:
+        return Pieces(self.out / "pieces")
+
+    def _conduct(self, experiment: Experiment) -> None:
+        fits = tuple(map(self._fit, experiment.variants(self.design)))
+        piece = self._pieces.get(
+            *self._experiment_piece(experiment),
+            lambda folder: experiment.run(Bench(self.material, self.design, fits, folder)),
+        )
+        log_piece(self.tracking, piece, {"data_version": self.material.dataset.version})
+
+    def _fit(self, variant: Variant) -> Fit:
+        piece = self._pieces.get(*self._model_piece(variant), partial(train_variant, self.material, variant))
+        preset = asdict(variant.preset) | {"network": variant.network.__name__}
+        log_piece(self.tracking, piece, {"data_version": self.material.dataset.version, "preset": preset})
+        return Fit(variant, piece)
+
+    def _model_piece(self, variant: Variant) -> tuple[str, str]:
+        return f"models/{variant.name}", fit_key(self.material, variant)
+
+    def _experiment_piece(self, experiment: Experiment) -> tuple[str, str]:
+        """Every experiment reads what the published model does: the data, the split and the paper preset."""
+        variants = (self.design.published()[0], *experiment.variants(self.design))
+        keys = [fit_key(self.material, variant) for variant in variants]
+        return f"experiments/{experiment.name}", key_of(self.design.trees, *keys)
+
+    def _publish(self) -> Result:
+        experiments: dict[str, Piece] = {}
+        models: dict[str, Piece] = {}
+        for experiment in EXPERIMENTS:
+            if piece := self._pieces.find(*self._experiment_piece(experiment)):
+                experiments[experiment.name] = piece
+            for variant in experiment.variants(self.design):
+                if piece := self._pieces.find(*self._model_piece(variant)):
+                    models[variant.name] = piece
+        results = gather_results(self.material, self.design, experiments, list(models.values()))
+        write_results(results, self.out / "results.json")
+        write_report(results, experiments, self.out / "report.html")
+        return results
