@@ -50,9 +50,13 @@ class Coursework:
 
     @cached_property
     def lateness(self) -> np.ndarray:
-        """Days after the deadline, within four weeks either way. Banked work says nothing of punctuality."""
-        work = self.snapshot.work
-        return np.where(work.banked, np.nan, np.clip(work.submitted - self.deadline, -28, 28))
+        """Days after the deadline, within four weeks either way. Banked work says nothing of punctuality.
+
+        Overdue work is as late as if it came in tonight, so that handing it in never looks worse.
+        """
+        work, today = self.snapshot.work, self.snapshot.day
+        day = np.where(~self.submitted & (self.deadline < today), today, work.submitted)
+        return np.where(work.banked, np.nan, np.clip(day - self.deadline, -28, 28))
 
     @cached_property
     def relative_lateness(self) -> np.ndarray:

@@ -73,7 +73,7 @@ def examples_by_day(
 
 def example_in_hindsight(timeline: Timeline, recipe: Recipe, relations: tuple[str, ...], day: int) -> Example:
     """The paper's protocol: everyone, with all that is known by `day`, long after the course has ended."""
-    measures = Measures(cut(timeline, day, keep_leavers=True))
+    measures = Measures(cut(timeline, day, keep_leavers=True, keep_ticks=True))
     people = measures.snapshot.students.id_student
     outcomes = dropout(timeline.students.set_index("id_student").loc[people])
     return Example(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nesydrop.cohorts.timeline import Clicks, Timeline, Work
+from nesydrop.cohorts.timeline import COMPUTER_MARKED, EXAM, Clicks, Timeline, Work
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,10 @@ class Snapshot(Timeline):
     """Never past the course's last day."""
 
 
-def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False) -> Snapshot:
+def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False, keep_ticks: bool = False) -> Snapshot:
     """Keep what was known by the end of `day`, of the students enrolled then.
 
-    With `keep_leavers`, those who had already left stay too, as in the paper's protocol.
+    The paper's protocol also keeps those who had already left, and takes completion ticks for marks.
     """
     everyone = timeline.students
     left = (everyone.date_unregistration <= day).to_numpy()
@@ -39,7 +39,7 @@ def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False) -> Snapshot
         clicks=Clicks(
             _renumbered(kept)[clicks.student], _renumbered(opened)[clicks.resource], clicks.day, clicks.count
         ),
-        work=_cut_work(timeline.work, kept, day),
+        work=_cut_work(timeline.work, kept, day, graded=keep_ticks | ~_ticked(timeline.assessments)),
         other_enrolments=cut_other_enrolments(timeline.other_enrolments, day, timeline.settings.marking_days),
         day=min(day, timeline.course.length),
     )
@@ -58,9 +58,16 @@ def _renumbered(kept: np.ndarray) -> np.ndarray:
     return np.cumsum(kept, dtype=np.int32) - 1
 
 
-def _cut_work(work: Work, students: np.ndarray, day: int) -> Work:
+def _ticked(assessments: pd.DataFrame) -> np.ndarray:
+    """Tutor-marked work without weight, where other coursework has some. Its "marks" are often 1 or 100."""
+    coursework = assessments[assessments.assessment_type != EXAM]
+    weightless = (assessments.weight == 0) & ~assessments.assessment_type.isin([COMPUTER_MARKED, EXAM])
+    return weightless.to_numpy(bool) & (coursework.weight > 0).any()
+
+
+def _cut_work(work: Work, students: np.ndarray, day: int, graded: np.ndarray) -> Work:
     submitted = work.submitted[students] <= day
-    marked = submitted & (work.marked[students] <= day) & ~np.isnan(work.score[students])
+    marked = submitted & graded & (work.marked[students] <= day) & ~np.isnan(work.score[students])
     return Work(
         submitted=np.where(submitted, work.submitted[students], np.nan),
         score=np.where(marked, work.score[students], np.nan),

@@ -1,5 +1,6 @@
 """Tier 1: the heterogeneous graph transformer (the paper's equations 1 and 2)."""
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
@@ -18,6 +19,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.edge_types = edge_types(preset.relations)
         self.module_codes = modules
+        self.input_noise = preset.input_noise
         self.scaling = Scaling(preset)
         widths = (len(preset.recipe.inputs), RESOURCE_WIDTH, ASSESSMENT_WIDTH)
         self.inputs = nn.ModuleDict(
@@ -55,7 +57,10 @@ class Encoder(nn.Module):
 
     def embed_students(self, raw: Tensor, module: str | None) -> Tensor:
         """A module that was not trained on gets no offset, as a share of those in training do not."""
-        state = self.inputs["student"](self.scaling(raw))
+        scaled = self.scaling(raw)
+        if self.training and self.input_noise:
+            scaled = scaled + self.input_noise * torch.randn_like(scaled)
+        state = self.inputs["student"](scaled)
         if module in self.module_codes:
             state = state + self.module_offsets.weight[self.module_codes.index(module)]
         return state

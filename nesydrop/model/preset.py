@@ -47,6 +47,10 @@ class Preset:
     knows_modules: bool
     curriculum: tuple[Phase, ...]
     """Epochs over whole graphs. Without one, training takes steps over samples of students."""
+    input_noise: float = 0
+    """Standard deviation of the noise added to scaled student features in training."""
+    rules_follow_day: bool = False
+    """Whether the rules' weights and bias change as the course goes on."""
 
 
 PAPER_RULES = (
@@ -96,6 +100,8 @@ LIVE = Preset(
     bounded_weights=False,
     knows_modules=True,
     curriculum=(),
+    input_noise=0.3,
+    rules_follow_day=True,
 )
 
 PRESETS = {preset.name: preset for preset in (LIVE, PAPER)}

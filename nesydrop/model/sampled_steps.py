@@ -11,10 +11,12 @@ from nesydrop.progress import with_progress
 SNAPSHOTS = 3
 STUDENTS = 256
 LEARNING_RATE = 2e-3
+RULE_LEARNING_RATE = 2e-2
 WEIGHT_DECAY = 0.05
 UNKNOWN_MODULE_SHARE = 0.25
 """How often a snapshot's module is hidden, so that the model also serves modules it has never seen."""
 FEWEST_STEPS = 150
+ATOM_WEIGHT = 0.4
 LOG_EVERY = 25
 
 
@@ -35,7 +37,7 @@ def take_sampled_steps(
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, [LEARNING_RATE, 10 * LEARNING_RATE], total_steps=int(steps)
+        optimiser, [LEARNING_RATE, RULE_LEARNING_RATE], total_steps=int(steps)
     )
     curves, recent = [], []
     model.train()
@@ -48,14 +50,19 @@ def take_sampled_steps(
                 batch.graph.module = ""
             prediction = model(batch.graph)
             losses = torch.stack([dropout_loss(prediction, batch), atom_loss(prediction, batch)])
-            (losses.sum() / SNAPSHOTS).backward()
+            ((losses[0] + ATOM_WEIGHT * losses[1]) / SNAPSHOTS).backward()
             recent.append(losses.detach())
         optimiser.step()
         schedule.step()
         if step % LOG_EVERY == 0 or step == steps:
             outcome, atoms = torch.stack(recent).mean(dim=0).tolist()
             curves.append(
-                {"step": step, "loss": outcome + atoms, "dropout_loss": outcome, "atom_loss": atoms}
+                {
+                    "step": step,
+                    "loss": outcome + ATOM_WEIGHT * atoms,
+                    "dropout_loss": outcome,
+                    "atom_loss": atoms,
+                }
             )
             recent = []
     return curves

@@ -63,5 +63,7 @@ BACKGROUND = (
     Feature("modules_alongside", "background", "count", "Other modules being studied", _modules_alongside),
     Feature("modules_left", "background", "count", "Other modules left this term", _modules_left),
     Feature("progress", "course", "share", "Share of the course elapsed", _progress),
+    Feature("autumn_start", "course", "level", "Starts in the second half of the year",
+            lambda m: np.array(m.snapshot.course.start.month > 6)),
 )
 # fmt: on
