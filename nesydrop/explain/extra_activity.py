@@ -43,9 +43,10 @@ class Pace:
 class ExtraActivity:
     """Tops students up to an effort: on evenly spread days, and on what on-track classmates use most."""
 
-    def __init__(self, tonight: Measures, classmates: Clicks, count: int, days: int) -> None:
-        self._is_forum = tonight.activity.group == list(ACTIVITY_GROUPS).index(FORUM)
-        self._until, self._days = tonight.snapshot.day + days, days
+    def __init__(self, then: Measures, classmates: Clicks, count: int, days: int) -> None:
+        """For the `days` that end on the day of `then`, in which `count` classmates make these clicks."""
+        self._is_forum = then.activity.group == list(ACTIVITY_GROUPS).index(FORUM)
+        self._until, self._days = then.snapshot.day, days
         self.classmates = self.pace(classmates, count)
         used = self.classmates.by_resource
         self.users = np.bincount(used.indices, minlength=used.shape[1])

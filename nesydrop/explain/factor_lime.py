@@ -1,17 +1,20 @@
 """Level 3 of the paper's section 3.6, for tutors: LIME over factors of the raw features."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
-from torch import Tensor
 
 from nesydrop.cohorts.features.catalogue import FEATURES
-from nesydrop.explain.factors import FACTORS, factor_of
+from nesydrop.explain.factors import FACTORS, Factor, Figure, factor_of
 from nesydrop.explain.on_track import on_track, typical
 from nesydrop.explain.results import LimeBar
 from nesydrop.explain.surrogate import surrogate_solver
 from nesydrop.model.frozen_cohort import FrozenCohort
 from nesydrop.model.scoring import Scores
 from nesydrop.settings.explain import ExplainSettings
+
+MOST_FIGURES = 2
 
 
 class FactorLime:
@@ -64,23 +67,30 @@ class FactorLime:
 
     def bars(self, rows: np.ndarray, weights: np.ndarray) -> list[tuple[LimeBar, ...]]:
         """A factor in which the student is typical gets no bar."""
-        columns = []
-        for factor, column in zip(self.factors, weights.T, strict=True):
-            values = self.scores.measures.of(FEATURES[factor.shown].measure)
-            usual = factor.word(typical(values[self._classmates]))
-            pairs = zip(column.tolist(), values[rows].tolist(), strict=True)
-            columns.append([LimeBar(factor.name, factor.label, w, factor.word(v), usual) for w, v in pairs])
+        columns = [
+            [
+                LimeBar(factor.name, factor.label, weight, *words)
+                for weight, words in zip(column.tolist(), self._words(factor, rows), strict=True)
+            ]
+            for factor, column in zip(self.factors, weights.T, strict=True)
+        ]
         return [
             tuple(sorted((bar for bar in bars if bar.weight), key=lambda bar: -abs(bar.weight)))
             for bars in zip(*columns, strict=True)
         ]
 
-    def swapped(self, same: np.ndarray) -> Tensor:
-        """Samples by inputs: 1 where a sample takes the typical value."""
-        return torch.from_numpy(~same @ self.members).to(self.typical)
+    def _words(self, factor: Factor, rows: np.ndarray) -> Iterator[tuple[str, str]]:
+        """Each student's figures and the typical ones: the first few in which they differ."""
+        values = [self.scores.measures.of(FEATURES[figure.feature].measure) for figure in factor.figures]
+        usual = [f.word(typical(v[self._classmates])) for f, v in zip(factor.figures, values, strict=True)]
+        for own in np.column_stack(values)[rows].tolist():
+            pairs = list(zip(map(Figure.word, factor.figures, own), usual, strict=True))
+            shown = [pair for pair in pairs if pair[0] != pair[1]][:MOST_FIGURES] or pairs[:1]
+            yield ", ".join(pair[0] for pair in shown), ", ".join(pair[1] for pair in shown)
 
     def _risks(self, rows: np.ndarray, same: np.ndarray) -> np.ndarray:
-        swapped, own = self.swapped(same), self.frozen.features[rows, None]
+        swapped = torch.from_numpy(~same @ self.members).to(self.typical)
+        own = self.frozen.features[rows, None]
         return self.frozen.risks(
             self.frozen.edges[rows], len(same), lambda batch: torch.lerp(own[batch], self.typical, swapped)
         )

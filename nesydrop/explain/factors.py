@@ -15,27 +15,33 @@ from nesydrop.explain.plan import counted
 
 
 @dataclass(frozen=True)
+class Figure:
+    """A feature in words, to stand beside a bar."""
+
+    feature: str
+    wording: Callable[[int], str]
+    unmeasured: str = "not known"
+
+    def word(self, value: float) -> str:
+        return self.unmeasured if math.isnan(value) else self.wording(round(value))
+
+
+@dataclass(frozen=True)
 class Factor:
     name: str
     label: str
     topics: tuple[Topic, ...]
     pattern: str
     """Searched for in a feature's name. A feature belongs to the first factor that it fits."""
-    shown: str
-    """The feature whose figure stands beside the bar."""
-    wording: Callable[[int], str]
-    """Words for that figure, once rounded."""
-    unmeasured: str = "not known"
+    figures: tuple[Figure, ...]
+    """The most telling first."""
 
     def holds(self, feature: Feature) -> bool:
         return feature.topic in self.topics and bool(re.search(self.pattern, feature.name))
 
-    def word(self, value: float) -> str:
-        return self.unmeasured if math.isnan(value) else self.wording(round(value))
 
-
-def _count(noun: str, phrase: str = "{}") -> Callable[[int], str]:
-    return lambda number: phrase.format(counted(number, noun))
+def _count(feature: str, noun: str, phrase: str = "{}") -> Figure:
+    return Figure(feature, lambda number: phrase.format(counted(number, noun)))
 
 
 def _ago(days: int) -> str:
@@ -43,39 +49,45 @@ def _ago(days: int) -> str:
 
 
 def _timing(days: int) -> str:
-    return (
-        f"{counted(abs(days), 'day')} {'late' if days > 0 else 'early'} on average" if days else "on the day"
-    )
+    side = "late" if days > 0 else "early"
+    return f"{counted(abs(days), 'day')} {side} on average" if days else "on the day"
 
 
 # fmt: off
 FACTORS = (
     Factor("last_login", "Time since the last login", ("activity",), "^idle_days|since_login|login_inactive",
-           "days_since_login", _ago, "never logged in"),
+           (Figure("days_since_login", _ago, "never logged in"),)),
     Factor("start", "Getting started", ("activity", "background"), "^early|^first_login|^registration",
-           "early_clicks", _count("click", "{} before the start")),
+           (_count("early_clicks", "click", "{} before the start"),
+            Figure("first_login", "first login on day {}".format, "no login"))),
     Factor("resources", "Course material opened", ("activity",), "coverage|^resources",
-           "resources", _count("resource")),
-    Factor("recent_activity", "Activity in the last four weeks", ("activity",),
-           r"_(7|14|28)(_|$)|^relative_week_[0-3]", "active_days_28", _count("day", "active on {}")),
-    Factor("activity", "Activity over the whole course", ("activity",), "",
-           "active_days", _count("day", "active on {}")),
-    Factor("forum", "Taking part in the forum", ("forum",), "", "forum_days", _count("day", "on {}")),
+           (_count("resources", "resource"), Figure("resources_14", "{} in the last 14 days".format))),
+    Factor("activity", "Studying online", ("activity",), "",
+           (_count("active_days_28", "day", "{} in the last four weeks"),
+            _count("clicks", "click", "{} in all"))),
+    Factor("forum", "Taking part in the forum", ("forum",), "",
+           (_count("forum_days", "day", "on {}"), _count("forum_clicks", "click"))),
     Factor("punctuality", "Handing in on time", ("work",), "lateness|^late_",
-           "lateness", _timing, "nothing to go by"),
-    Factor("work", "Work handed in", ("work",), "", "submissions", _count("assignment")),
+           (Figure("lateness", _timing, "nothing to go by"),)),
+    Factor("work", "Work handed in", ("work",), "",
+           (Figure("missed", "{} missed".format), Figure("banked", "{} carried over".format),
+            Figure("submissions", "{} handed in".format))),
     Factor("score", "Score so far, with missed work as 0", ("marks",), "^weighted_score",
-           "weighted_score", "{} out of 100".format, "no mark yet"),
+           (Figure("weighted_score", "{} out of 100".format, "no mark yet"),)),
     Factor("mark_trend", "Direction of marks", ("marks",), "slope|declining",
-           "mark_slope", "{:+} from one to the next".format, "too few marks"),
-    Factor("marks", "Marks received", ("marks",), "", "mean_mark", "average {}".format, "no mark yet"),
+           (Figure("mark_slope", "{:+} from one to the next".format, "too few marks"),)),
+    Factor("marks", "Marks received", ("marks",), "",
+           (Figure("mean_mark", "average {}".format, "no mark yet"), _count("marks", "mark"))),
     Factor("education", "Education on entry", ("background",), "^education",
-           "education", EDUCATION.__getitem__),
+           (Figure("education", EDUCATION.__getitem__),)),
     Factor("modules_left", "Other modules left this term", ("background",), "^modules_left",
-           "modules_left", _count("module")),
-    Factor("workload", "Study load", ("background",), "^credits|^modules", "credits", _count("credit")),
-    Factor("history", "Results in earlier modules and attempts", ("background",), "",
-           "attempts", _count("earlier attempt", "{} at this one")),
+           (_count("modules_left", "module"),)),
+    Factor("workload", "Study load", ("background",), "^credits|^modules",
+           (_count("credits", "credit"), _count("modules_alongside", "other module"))),
+    Factor("history", "Earlier modules and attempts", ("background",), "",
+           (_count("attempts", "earlier attempt"), _count("earlier_fails", "module", "{} failed"),
+            _count("earlier_withdrawals", "module", "{} left"),
+            _count("earlier_passes", "module", "{} passed"))),
 )
 """No factor holds a protected feature, or one that the whole cohort shares."""
 # fmt: on

@@ -48,7 +48,7 @@ class Plan:
     """What to do, in words. Never empty."""
     hand_in: tuple[HandIn, ...]
     resources: tuple[Resource, ...]
-    """To open for the first time, the most used first."""
+    """To open for the first time, the most used first and navigation pages last."""
     effort: Effort
     """With the plan: the student's recent pace and what the plan adds to it."""
     recent_effort: Effort

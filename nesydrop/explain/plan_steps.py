@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
+from nesydrop.cohorts.activity import ACTIVITY_GROUPS
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.timeline import Clicks
 from nesydrop.explain.plan import Effort, HandIn, Plan, Resource, counted, listed, spoken
@@ -14,8 +15,10 @@ MOST_NAMED = 3
 
 class PlanWriter:
     def __init__(self, tonight: Measures, days: int, users: np.ndarray) -> None:
-        """`users` ranks the resources."""
-        self._tonight, self._days, self._users = tonight, days, users
+        """Resources are ranked by their `users`, with navigation pages last."""
+        self._tonight, self._days = tonight, days
+        leads_elsewhere = tonight.activity.group == list(ACTIVITY_GROUPS).index("navigation")
+        self._rank = np.argsort(np.lexsort((-users, leads_elsewhere)))
         snapshot = tonight.snapshot
         self._course, self._today = snapshot.course, snapshot.day
         self._assessments = snapshot.assessments[["id_assessment", "assessment_type", "date"]].to_numpy()
@@ -24,12 +27,12 @@ class PlanWriter:
         ]
 
     def unopened(self, rows: np.ndarray, clicks: Clicks) -> list[tuple[Resource, ...]]:
-        """For each of `rows`, the resources in `clicks` that they have never opened, the most used first."""
+        """For each of `rows`, the resources in `clicks` that they have never opened, in order of use."""
         opened = self._tonight.activity.by_resource[rows].sign()
         planned = csr_array((clicks.count, (clicks.student, clicks.resource)), shape=opened.shape).sign()
         new = planned > opened
         each = (new.indices[start:stop] for start, stop in pairwise(new.indptr))
-        ranked = (found[np.lexsort((found, -self._users[found]))].tolist() for found in each)
+        ranked = (found[self._rank[found].argsort()].tolist() for found in each)
         return [tuple(self._resources[number] for number in numbers) for numbers in ranked]
 
     def plan(
@@ -41,13 +44,14 @@ class PlanWriter:
         risk: float,
         risk_carrying_on: float,
     ) -> Plan:
-        hand_in = tuple(self._hand_in(k, int(submitted[k])) for k in np.flatnonzero(~np.isnan(submitted)))
+        hand_in = tuple(
+            self._hand_in(int(k), int(submitted[k])) for k in np.flatnonzero(~np.isnan(submitted))
+        )
         steps = (*_work_steps(hand_in), *_activity_steps(self._days, resources, effort, recent))
-        otherwise = "Keep up the present pace" if recent.clicks else "Talk over how to get going"
         return Plan(
             days=self._days,
             until=self._course.date_of(self._today + self._days),
-            steps=steps or (otherwise if self._days else "Talk over what comes after the course",),
+            steps=steps if self._days else ("Talk over what comes after the course",),
             hand_in=hand_in,
             resources=resources,
             effort=effort,
@@ -58,26 +62,25 @@ class PlanWriter:
 
     def _hand_in(self, assessment: int, day: int) -> HandIn:
         identifier, kind, deadline = self._assessments[assessment]
-        dates = map(self._course.date_of, (int(deadline), day))
-        return HandIn(identifier, kind, *dates, overdue=deadline <= self._today)
+        date_of = self._course.date_of
+        return HandIn(identifier, kind, date_of(int(deadline)), date_of(day), deadline <= self._today)
 
 
 def _work_steps(hand_in: tuple[HandIn, ...]) -> list[str]:
-    def named(works: list[HandIn]) -> str:
-        return listed([f"{w.assessment_type} {w.id_assessment} (due {spoken(w.deadline)})" for w in works])
+    def named(work: HandIn) -> str:
+        name = f"{work.assessment_type} {work.id_assessment}"
+        if work.by == work.deadline:
+            return f"{name} by its deadline of {spoken(work.by)}"
+        due = "overdue since" if work.overdue else "due"
+        return f"{name} ({due} {spoken(work.deadline)}) by {spoken(work.by)}"
 
-    overdue = [work for work in hand_in if work.overdue]
-    steps = [
-        f"Hand in the overdue {named([work for work in overdue if work.by == by])} by {spoken(by)}"
-        for by in sorted({work.by for work in overdue})
-    ]
-    coming = [work for work in hand_in if not work.overdue]
-    return [*steps, f"Hand in {named(coming)} on time"] if coming else steps
+    in_turn = sorted(hand_in, key=lambda work: work.by)
+    return [f"Hand in {listed([named(work) for work in in_turn])}"] if hand_in else []
 
 
 def _activity_steps(days: int, resources: tuple[Resource, ...], effort: Effort, recent: Effort) -> list[str]:
     if effort == recent:
-        return []
+        return ["Keep up the present pace of study" if recent.clicks else "Agree how to get going"]
     steps = [
         f"Study online on {effort.active_days} of the next {counted(days, 'day')}, spread evenly, with about "
         f"{counted(round(effort.clicks / effort.active_days), 'click')} on each "

@@ -74,10 +74,10 @@ class Reasons:
             yield "missed", f"missed {some if self._due > 1 else 'the one assignment'} due"
         elif own["submissions"] < usual["submissions"]:
             yield "work", f"has handed in {count('submissions', 'assignment')} {against('submissions')}"
-        if well_below("active_days_28"):
+        if well_below("active_days_28") and own["active_days_28"]:
             days = f"{own['active_days_28']:.0f} of the last {self._window} study days"
-            yield "recent_activity", f"active on {days} {against('active_days_28')}"
-        if well_below("active_days") and own["active_days"] > own["active_days_28"]:
+            yield "activity", f"active on {days} {against('active_days_28')}"
+        elif well_below("active_days"):
             yield "activity", f"active on {count('active_days', 'day')} in all {against('active_days')}"
         if well_below("resources"):
             yield "resources", f"has opened {count('resources', 'resource')} {against('resources')}"
