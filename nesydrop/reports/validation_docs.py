@@ -1,5 +1,6 @@
 """Great Expectations' Data Docs, without the scripts, styles and logo that they fetch from outside."""
 
+from functools import cache
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,6 @@ def write_data_docs(validation: Validation, folder: Path) -> None:
 def _sections(table: str, results: list[dict[str, Any]]) -> str:
     from great_expectations.core import ExpectationSuiteValidationResult
     from great_expectations.render.renderer import ValidationResultsPageRenderer
-    from great_expectations.render.view import DefaultJinjaSectionView
 
     passed = sum(result["success"] for result in results)
     statistics = {
@@ -42,11 +42,19 @@ def _sections(table: str, results: list[dict[str, Any]]) -> str:
     sections = ValidationResultsPageRenderer().render(suite).sections
     # The first section is a header of run details and links, which the page has its own version of.
     return "".join(
-        DefaultJinjaSectionView().render(
+        _view().render(
             {"section": section.to_json_dict(), "section_loop": {"index": index}}
         )
         for index, section in enumerate(sections[1:])
     )
+
+
+@cache
+def _view() -> Any:
+    """Each view compiles its templates afresh."""
+    from great_expectations.render.view import DefaultJinjaSectionView
+
+    return DefaultJinjaSectionView()
 
 
 def _parsed(result: dict[str, Any]) -> Any:

@@ -28,7 +28,7 @@ class TableSettings(Section):
     """Most resources in one cohort."""
     max_cohort_click_rows: PositiveInt = 50_000_000
     """Most rows of studentVle in one cohort."""
-    max_history_change: float = Field(0.1, gt=0)
+    max_history_change: float = Field(default=0.1, gt=0)
     """Share by which a cohort's past clicks, submissions or students may fall between drops."""
 
     @field_validator("encoding")

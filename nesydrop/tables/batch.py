@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,21 +29,30 @@ class Batch:
         """Each distinct text is read once, which is what makes tolerant reading of 100M rows cheap."""
         names = [column.name for column in table.columns]
         sound = pd.Categorical.from_codes(np.full(len(raw), -1, np.int8), pd.Index(names))
-        batch = cls(table, raw, pd.DataFrame(dict.fromkeys(FAULTS, sound)))
+        columns: dict[str, Any] = {}
+        faults = []
         for column in table.columns:
             cells = raw[column.name].combine_chunks()
             codes = cells.indices.to_numpy()
             read = read_values(cells.dictionary.to_pylist(), column.kind, spellings.get(column.name, ()))
-            batch.mark(
-                "unreadable", column.name, np.array([isinstance(v, Unreadable) for v in read], bool)[codes]
+            is_unreadable = np.array([isinstance(value, Unreadable) for value in read], bool)
+            is_blank = np.array([value is None for value in read], bool)
+            for fault, where in (("unreadable", is_unreadable), ("missing", is_blank & (not column.blank))):
+                if where.any():
+                    faults.append((fault, column.name, where[codes]))
+            values = np.where(
+                is_unreadable | is_blank, np.array(column.default, object), np.array(read, object)
             )
-            if not column.blank:
-                batch.mark("missing", column.name, np.array([v is None for v in read], bool)[codes])
-            values = [column.default if v is None or isinstance(v, Unreadable) else v for v in read]
             if column.kind in _NUMERIC:
-                batch.rows[column.name] = np.array(values, float)[codes]
+                columns[column.name] = values.astype(float).take(codes)
             else:
-                batch.rows[column.name] = pd.Categorical(pd.array(values, "str")).take(codes)
+                distinct = pd.Categorical(pd.array(values, "str"))
+                columns[column.name] = pd.Categorical.from_codes(
+                    distinct.codes.take(codes), dtype=distinct.dtype
+                )
+        batch = cls(table, raw, pd.DataFrame(columns | {fault: sound.copy() for fault in FAULTS}, copy=False))
+        for fault, name, where in faults:
+            batch.mark(fault, name, where)
         return batch
 
     def mark(self, fault: str, column: str, where: np.ndarray) -> None:

@@ -6,12 +6,14 @@ from datetime import date
 
 import numpy as np
 
-from nesydrop.tables.cohort_entry import CohortEntry, through
+from nesydrop.tables.cohort_entry import LEAD_DAYS, CohortEntry, through
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.finding import Finding, Level, listed
 
 FEWEST_LOST = 5
 """A fall of fewer rows than this is an ordinary correction, however small the cohort."""
+FEWEST_IN_DAY = 50
+"""Fewer clicks in a day may be those of a few students who have been removed."""
 GROWTH = 1.5
 _OR_OVERRIDE = "If the change is intended, override the block."
 
@@ -67,6 +69,10 @@ def _compared(
         if old - new >= max(FEWEST_LOST, tolerance * old):
             title = f"{name} has lost {what}: {new:,} now, {old:,} in the previous data version"
             yield Finding(Level.BLOCK, title, remedy, table)
+    emptied = settled[(clicks[0][settled] >= FEWEST_IN_DAY) & (clicks[1][settled] == 0)]
+    if len(emptied) and not is_held and new_clicks > (1 - tolerance) * old_clicks:
+        days = listed([str(after.course.date_of(int(at) - LEAD_DAYS)) for at in emptied], 3)
+        yield Finding(Level.BLOCK, f"{name} has lost all its clicks of {days}", remedy, "studentVle")
     if old_clicks >= 100 * FEWEST_LOST and new_clicks > GROWTH * old_clicks:
         title = f"{name}'s past clicks grew from {old_clicks:,} to {new_clicks:,}, as if delivered twice"
         yield Finding(Level.BLOCK, title, remedy, "studentVle")

@@ -70,7 +70,9 @@ def csv_cells(part: Part, table: Table) -> Iterator[Cells]:
             for column in batch.columns:
                 _check_quotes(column.dictionary, layout, part, table)
             text = pa.dictionary(pa.int32(), pa.string())
-            yield {name: batch[position].cast(text) for name, position in positions.items()}, rows
+            body = batch.slice(int(rows[0] == layout.header_row))
+            if len(body):
+                yield {name: body[at].cast(text) for name, at in positions.items()}, rows[-len(body) :]
             if passed := [row for row in ragged if row[0] < next_row]:
                 del ragged[: len(passed)]
                 yield _ragged_cells(passed, layout, positions, part, table)
@@ -121,6 +123,7 @@ def _ragged_cells(
                 table.name,
                 part.name,
             )
+    rows = [[] if number == layout.header_row else row for (number, _), row in zip(ragged, rows, strict=True)]
     columns = list(zip_longest(*rows, [""] * width, fillvalue=""))
     cells = {name: pa.array(columns[at][:-1]).dictionary_encode() for name, at in positions.items()}
     return cells, np.array([number for number, _ in ragged])
@@ -132,7 +135,7 @@ def _check_quotes(values: pa.Array, layout: _Layout, part: Part, table: Table) -
     whole_row = f"\\n({cell}[{layout.delimiter}]){{{min(len(layout.names) - 1, 999)}}}"
     broken = values.filter(pc.match_substring(values, "\n"))
     if len(broken) and len(found := broken.filter(pc.match_substring_regex(broken, whole_row))):
-        title = f"a quote is opened and not closed at {found[0].as_py()[:80]!r}"
+        title = f"a quote is opened and not closed at {found[0].cast(pa.string()).as_py()[:80]!r}"
         raise DropError(title, "Remove the stray quote.", table.name, part.name)
 
 

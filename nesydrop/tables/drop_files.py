@@ -117,7 +117,8 @@ def _listing(drop: Path) -> dict[str, Path]:
     def refuse(error: OSError) -> None:
         raise DropError(f"A folder of the drop cannot be read ({error})", "Check its permissions.")
 
-    files, seen = {}, set()
+    files: dict[str, Path] = {}
+    seen = set()
     for folder, subfolders, names in os.walk(drop, onerror=refuse, followlinks=True):
         seen.add(Path(folder).resolve())
         subfolders[:] = [s for s in subfolders if not _is_hidden(s) and Path(folder, s).resolve() not in seen]

@@ -1,6 +1,7 @@
 """One pass over a drop: each table is read, matched against those before it, checked and kept."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -100,7 +101,8 @@ class DropReader:
         self._match_course(registration)
         key = ["cohort", "id_student"]
         registered = KeyIndex(registration.rows[key].drop_duplicates(), key)
-        info.rows["registered"] = registered.positions(info.rows) >= 0
+        is_faulty = info.rows[["missing", "unmatched"]].notna().any(axis=1)
+        info.rows["registered"] = is_faulty | (registered.positions(info.rows) >= 0)
         self._keep(info)
         self._match(registration, "studentInfo", "id_student")
         self._keep(registration)
@@ -125,11 +127,18 @@ class DropReader:
         return spill
 
     def _batches(self, table: Table) -> Iterator[Batch]:
-        for raw in raw_batches(self._parts[table.name], table, self._settings, self.findings):
-            yield Batch.read(raw, table, self._spellings[table.name])
+        """The next batch is parsed on a second core while this one is checked."""
+        raws = raw_batches(self._parts[table.name], table, self._settings, self.findings)
+        with ThreadPoolExecutor(1) as parser:
+            upcoming = parser.submit(next, raws, None)
+            while (raw := upcoming.result()) is not None:
+                upcoming = parser.submit(next, raws, None)
+                yield Batch.read(raw, table, self._spellings[table.name])
 
     def _match_course(self, batch: Batch) -> None:
-        batch.rows["cohort"] = self._match(batch, "courses", "code_module")
+        modules = [course.module for course in self.courses]
+        batch.mark("unmatched", "code_module", ~batch.rows.code_module.isin(modules).to_numpy())
+        batch.rows["cohort"] = self._match(batch, "courses", "code_presentation")
 
     def _match(self, batch: Batch, table: str, column: str) -> np.ndarray:
         positions = self._indexes[table].positions(batch.rows)

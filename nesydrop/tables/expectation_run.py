@@ -22,11 +22,15 @@ class ExpectationRun:
         os.environ["GX_ANALYTICS_ENABLED"] = "false"
         try:
             import great_expectations as gx
+            from great_expectations.execution_engine import pandas_execution_engine
         except ImportError as error:
             raise NesyDropError(
                 "Validation needs Great Expectations: pip install 'nesydrop[ingest]'"
             ) from error
 
+        # Below this size each batch is hashed twice, which takes longer than checking it, for a marker
+        # that nothing here reads.
+        pandas_execution_engine.HASH_THRESHOLD = 0
         context = gx.get_context(mode="ephemeral")
         context.variables.progress_bars = {"globally": False}  # type: ignore[assignment]
         asset = context.data_sources.add_pandas("drop").add_dataframe_asset("rows")
@@ -38,9 +42,11 @@ class ExpectationRun:
 
     def inspect(self, batch: Batch) -> None:
         table, suite = batch.table.name, self._suites[batch.table.name]
+        # Row positions are slow to gather, and the ledger has those of the simple checks.
+        detail = "BASIC" if all(c.is_simple or c.type == _ROW_COUNT for c in suite.checks) else "SUMMARY"
         outcome = self._definition.get_batch({"dataframe": batch.rows}).validate(
             self._gx_suites[table],
-            result_format={"result_format": "SUMMARY", "partial_unexpected_count": EXAMPLES},
+            result_format={"result_format": detail, "partial_unexpected_count": EXAMPLES},
         )
         results = self._results.setdefault(table, {})
         for result in outcome.to_json_dict()["results"]:
@@ -82,12 +88,14 @@ class ExpectationRun:
 def _gx_suite(table: str, suite: Suite) -> Any:
     from great_expectations import ExpectationSuite
     from great_expectations.exceptions import GreatExpectationsError
+    from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
-    expectations: list[Any] = [
-        {"type": check.type, "kwargs": check.kwargs, "severity": check.severity, "meta": {"number": number}}
-        for number, check in enumerate(suite.checks)
-    ]
     try:
+        # Given dictionaries, a suite only logs those that are not valid, and goes on without them.
+        expectations = [
+            ExpectationConfiguration(check.type, check.kwargs, meta={"number": number}).to_domain_obj()
+            for number, check in enumerate(suite.checks)
+        ]
         return ExpectationSuite(table, expectations)
     except (GreatExpectationsError, ValueError, TypeError) as error:
         raise NesyDropError(f"The suite {suite.path} is not valid: {error}") from error

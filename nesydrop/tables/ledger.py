@@ -107,6 +107,7 @@ class Ledger:
 
 _REFERENTS = {
     "code_module": "no such course in courses",
+    "code_presentation": "no such course in courses",
     "id_student": "no such student of that cohort in studentInfo",
     "id_site": "no such resource of that cohort in vle",
     "id_assessment": "no such assessment in assessments",

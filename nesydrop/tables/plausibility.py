@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from nesydrop.tables.click_spill import ClickSpill
@@ -11,6 +12,7 @@ from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.finding import Finding, Level, listed
 
 FEWEST_MARKS = 10
+MARKED_WITHIN_DAYS = 42
 RECENT_DAYS, RECENT_STRAYS, RECENT_STRAY_SHARE = 7, 20, 0.05
 
 
@@ -22,19 +24,23 @@ def held_back(dataset: Dataset, as_of: date) -> dict[str, str]:
 
 
 def feed_findings(dataset: Dataset, as_of: date, held: dict[str, str]) -> Iterator[Finding]:
-    for name, reason in held.items():
+    for name, why in held.items():
         yield Finding(
-            Level.HOLD, f"{name} is held back: {reason}", "Restore the feed, with the days that it missed."
+            Level.HOLD, f"{name} is held back: {why}", "Restore the feed, with the days that it missed."
         )
     if held and len(held) == sum(course.is_running(as_of) for course in dataset.courses):
         remedy = (
             "Send a complete export. If this drop is an old one, give the --as-of date that it was made for."
         )
         yield Finding(Level.BLOCK, f"The data of no running cohort reaches {as_of}", remedy)
-    ended = (dataset.entry(course.name) for course in dataset.courses if course.end < as_of)
-    if silent := [entry.course.name for entry in ended if entry.students and not entry.clicks]:
-        title = f"finished cohorts have no clicks: {listed(silent)}"
-        yield Finding(Level.WARN, title, "Export their clicks, or leave these cohorts out.", "studentVle")
+    for course in dataset.courses:
+        is_scored = course.is_running(as_of) and course.name not in held
+        if is_scored and (reason := dataset.feed_fault(course.name, course.day_of(as_of) - 1)):
+            title = f"{course.name} can be scored again, but a gap remains: the night before, {reason}"
+            yield Finding(Level.WARN, title, "Send the missing days, if they can be recovered.")
+        if course.end < as_of and (reason := dataset.feed_fault(course.name, course.length)):
+            title = f"{course.name} has finished, but {reason}"
+            yield Finding(Level.WARN, title, "Export its whole history, or leave the cohort out.")
 
 
 def doubled_clicks(courses: list[Course], clicks: ClickSpill) -> Iterator[Finding]:
@@ -78,6 +84,9 @@ def mark_scale(courses: list[Course], submissions: pd.DataFrame) -> Iterator[Fin
         groups = marks.groupby(key)
         is_tiny = groups.score.transform("max").between(0, 1, inclusive="right")
         suspect |= is_tiny & (groups.score.transform("size") >= FEWEST_MARKS)
+    # The scale may also have changed partway through an assessment's marking.
+    fractions = marks.score.between(0, 1, inclusive="neither")
+    suspect |= fractions & (fractions.groupby(marks.id_assessment).transform("sum") >= FEWEST_MARKS)
     if suspect.any():
         names = [courses[cohort].name for cohort in marks.cohort[suspect].unique()]
         ids = list(marks.id_assessment[suspect].unique())
@@ -86,3 +95,22 @@ def mark_scale(courses: list[Course], submissions: pd.DataFrame) -> Iterator[Fin
         yield Finding(
             Level.BLOCK, title, remedy, "studentAssessment", column="score", count=int(suspect.sum())
         )
+
+
+def blank_columns(courses: list[Course], rows: dict[str, pd.DataFrame], as_of: date) -> Iterator[Finding]:
+    """Any one mark or leaving date may be blank, but not all of a cohort's."""
+    today = np.array([course.day_of(as_of) for course in courses])
+    work = rows["studentAssessment"]
+    marks = work[work.date_submitted <= today[work.cohort] - MARKED_WITHIN_DAYS].groupby("cohort").score
+    key = ["cohort", "id_student"]
+    withdrawn = rows["studentInfo"].loc[rows["studentInfo"].final_result == "Withdrawn", key]
+    leaving = withdrawn.merge(rows["studentRegistration"], on=key).groupby("cohort").date_unregistration
+    for values, table, column, title in (
+        (marks, "studentAssessment", "score", "no submission has a mark"),
+        (leaving, "studentRegistration", "date_unregistration", "no withdrawn student has a leaving date"),
+    ):
+        blank = values.size()[(values.count() == 0) & (values.size() >= FEWEST_MARKS)]
+        if len(blank):
+            title += f" in {listed([courses[cohort].name for cohort in blank.index])}"
+            remedy = "Check that the export fills this column."
+            yield Finding(Level.WARN, title, remedy, table, column=column, count=int(blank.sum()))

@@ -140,7 +140,7 @@ def _joined(batches: list[pa.Table]) -> pa.Table:
 
 
 def _twins(parts: list[Part], table: Table) -> Iterator[Finding]:
-    by_size = defaultdict(list)
+    by_size: dict[int, list[Part]] = defaultdict(list)
     for part in parts:
         peers = by_size[part.path.stat().st_size]
         if twin := next((peer for peer in peers if filecmp.cmp(peer.path, part.path, shallow=False)), None):

@@ -99,10 +99,10 @@ class SimulatedCohort:
     def _rhythm(self, days: np.ndarray) -> np.ndarray:
         """Quieter before the start, on Saturdays and over Christmas; busier before a deadline."""
         dates = pd.Timestamp(self._course.start) + pd.to_timedelta(days, unit="D")
-        holiday = ((dates.month == 12) & (dates.day >= 22)) | (dates.dayofyear <= 2)
+        holiday = ((dates.month == 12) & (dates.day >= 22)) | (dates.day_of_year <= 2)
         until_due = self.assessments.date.dropna().to_numpy() - days[:, None]
         rush = ((until_due >= 0) & (until_due < 4)).any(axis=1)
-        return np.prod([1 - 0.6 * (days < 0), 1 - 0.25 * (dates.weekday == 5), 1 - 0.5 * holiday], 0) * (
+        return np.prod([1 - 0.6 * (days < 0), 1 - 0.25 * (dates.day_of_week == 5), 1 - 0.5 * holiday], 0) * (
             1 + 0.3 * rush
         )
 

@@ -22,6 +22,7 @@ from nesydrop.tables.simulated_cohort import SimulatedCohort, draw_people
 
 RESULTS_DAYS = 21
 """Days from the end of a course until its results are in."""
+_MARKER = ".simulated"
 _BLOCK = 5_000
 _SHARED = 0.08
 
@@ -50,7 +51,7 @@ def simulate(
     courses = _courses(modules, presentations, latest_start or as_of - timedelta(days=60), months_apart)
     if all(course.start > as_of for course in courses):
         raise NesyDropError(f"No simulated presentation has started by {as_of}. Choose a later as-of date.")
-    out.mkdir(parents=True, exist_ok=True)
+    _clear(out)
     open_writer = pyarrow.csv.CSVWriter if file_format == "csv" else pyarrow.parquet.ParquetWriter
     schemas = {table.name: _published_schema(table.name) for table in TABLES.values()}
     with ExitStack() as stack:
@@ -65,6 +66,19 @@ def simulate(
                 rows = rows.assign(code_module=course.module, code_presentation=course.presentation)
                 writers[name].write_table(pa.Table.from_pandas(rows, schemas[name], preserve_index=False))
     return tuple(sorted(course for course in courses if course.start <= as_of))
+
+
+def _clear(out: Path) -> None:
+    """An earlier simulation is replaced. Anyone else's tables are left alone."""
+    tables = [path for name in TABLES for path in sorted(out.glob(f"{name}.*"))]
+    if tables and not (out / _MARKER).exists():
+        raise NesyDropError(
+            f"{out} already holds {tables[0].name}, which is not simulated. Choose another folder."
+        )
+    for path in tables:
+        path.unlink()
+    out.mkdir(parents=True, exist_ok=True)
+    (out / _MARKER).write_text("The tables in this folder were written by `nesydrop simulate`.\n")
 
 
 def _courses(modules: int, presentations: int, latest_start: date, months_apart: int) -> list[Course]:

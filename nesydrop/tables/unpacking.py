@@ -63,7 +63,9 @@ class Unpacker:
             file.seek(0)
             workbook = CalamineWorkbook.from_filelike(file)
             for sheet in filter(wanted, workbook.sheet_names):
-                if rows := workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False):
+                if rows := workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                ):
                     sheets[sheet] = self._new_file()
                     with sheets[sheet].open("w", newline="", encoding="utf-8") as out:
                         csv.writer(out).writerows(rows)
@@ -92,8 +94,9 @@ class Unpacker:
 
 @contextmanager
 def _intact(name: str, *errors: type[Exception]) -> Iterator[None]:
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *errors)
     try:
         yield
-    except (*_DAMAGE, *errors) as error:
+    except damage as error:
         remedy = "If it is damaged, cut off or has a password, send it again."
         raise DropError(f"it cannot be unpacked ({error})", remedy, file=name) from error

@@ -60,6 +60,7 @@ def validate_drop(
         validation = outcome(
             [
                 *plausibility.mark_scale(reader.courses, reader.rows["studentAssessment"]),
+                *plausibility.blank_columns(reader.courses, reader.rows, as_of),
                 *plausibility.doubled_clicks(reader.courses, clicks),
                 *plausibility.recent_strays(dataset, reader.courses, clicks, as_of),
                 *change_findings(changes, as_of, settings.max_history_change, held),

@@ -1,0 +1,80 @@
+"""Whatever is done to a drop, it is read rightly or refused: never misread, and never a traceback."""
+
+import csv
+import tempfile
+from pathlib import Path
+
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from nesydrop.errors import NesyDropError
+from nesydrop.tables.reading import read_drop
+from nesydrop.tables.schema import TABLES
+from tests.tables.drops import write
+
+
+@st.composite
+def styles(draw):
+    return {
+        "sep": draw(st.sampled_from(",;\t|")),
+        "quoting": draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
+        "lineterminator": draw(st.sampled_from(["\n", "\r\n", "\r"])),
+        "encoding": draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])),
+        "missing": draw(st.sampled_from(["", "?", "NA", "NULL", "\\N", "nan"])),
+        "decimal": draw(st.sampled_from(".,")),
+        "padding": draw(st.sampled_from(["", " ", "\u00a0"])),
+        "case": draw(st.sampled_from([str.lower, str.upper, str.title])),
+        "title": draw(st.sampled_from(["", "Report\n", "a;b,c\td|e\n\n", "sep=;\n", "Weight by date\n"])),
+        "seed": draw(st.integers(0, 99)),
+    }
+
+
+def restyled(rows, style):
+    rows = rows.sample(frac=1, random_state=style["seed"]).sample(frac=1, axis=1, random_state=style["seed"])
+    rows = rows.apply(
+        lambda cells: (
+            style["padding"] + cells.replace("", style["missing"]).str.replace(".", style["decimal"])
+        )
+    )
+    options = {name: style[name] for name in ("sep", "quoting", "lineterminator")}
+    title = style["title"].replace("\n", style["lineterminator"])
+    return (title + rows.rename(columns=style["case"]).to_csv(index=False, **options)).encode(
+        style["encoding"]
+    )
+
+
+@settings(max_examples=15)
+@given(st.fixed_dictionaries(dict.fromkeys(TABLES, styles())))
+def test_any_mix_of_styles_gives_the_clean_version(clean_tables, clean, chosen):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, style in chosen.items():
+            Path(folder, f"{name}.csv").write_bytes(restyled(clean_tables[name], style))
+        assert read_drop(Path(folder), Path(folder, "out")).version == clean.version
+
+
+@settings(max_examples=50)
+@given(
+    table=st.sampled_from(list(TABLES)),
+    place=st.integers(0, 1000),
+    junk=st.sampled_from([b'"', b"\0", b"\xff", b",", b",,,x", b"\n", b'"\n"', b"=1+1", b"e99", b"\r", b";"]),
+)
+@example(table="studentVle", place=500, junk=b'\n"')
+def test_damage_to_one_row_is_refused_or_stays_in_that_row(clean_tables, table, place, junk):
+    first = clean_tables["studentVle"].groupby(["code_module", "code_presentation"]).head(1000)
+    tables = clean_tables | {"studentVle": first}
+    with tempfile.TemporaryDirectory() as folder:
+        path = write(tables, Path(folder, "drop")) / f"{table}.csv"
+        content = path.read_bytes()
+        at = len(content) * place // 1000
+        path.write_bytes(content[:at] + junk + content[at:])
+        try:
+            dataset, refusal = read_drop(path.parent, Path(folder, "out")), None
+        except NesyDropError as error:
+            refusal = str(error)
+        if refusal:
+            assert table in refusal or "studentRegistration" in refusal
+        elif table in ("studentVle", "studentAssessment"):
+            entries = [dataset.entry(course.name) for course in dataset.courses]
+            clicks = first.sum_click.astype(int)
+            assert abs(sum(entry.clicks for entry in entries) - clicks.sum()) <= clicks.max()
+            assert len(tables["studentAssessment"]) - sum(entry.submissions for entry in entries) in (0, 1)
