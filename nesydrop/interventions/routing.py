@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.cohorts import rowwise
-from nesydrop.explain.on_track import on_track
 from nesydrop.interventions.terms import Basis, Intervention, Severity
 from nesydrop.model.scoring import Scores
 
@@ -78,5 +77,5 @@ def _outstanding_forecast(scores: Scores) -> np.ndarray:
 
     The likeliest atom would not do: most students have idle weeks by the end, including those who pass.
     """
-    usual = np.nan_to_num(rowwise.mean(scores.forecast[on_track(scores)].T))
+    usual = np.nan_to_num(rowwise.mean(scores.forecast[~scores.at_risk].T))
     return (scores.forecast - usual).argmax(axis=1)

@@ -45,7 +45,7 @@ class Cards:
             night.scores.measures.activity.by_day, self.scores.snapshot.day
         )
         ahead = night.content.deadlines.days > self.scores.snapshot.day
-        self.pieces = np.flatnonzero(~np.isnan(night.content.deadlines.days) & (ahead.cumsum() <= 1))
+        self.current = ~np.isnan(night.content.deadlines.days) & (ahead.cumsum() <= 1)
         """The assessments due so far, and the next."""
 
     def shared(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class Cards:
             "usual": np.nan_to_num(usual).round(1).tolist(),
             "usualOf": "Classmates at least risk" if self.scores.at_risk.all() else "On-track classmates",
             "trend": [[point.day, spoken(course.date_of(point.day))] for point in self.night.trend.points],
-            "work": [[deadlines.names[piece], deadlines.dates[piece]] for piece in self.pieces],
+            "work": list(zip(deadlines.names, deadlines.dates, strict=True)),
         }
 
     def card(self, student: Explanation, case: Case, action: Action | None) -> dict[str, Any]:
@@ -115,21 +115,18 @@ class Cards:
             return f"Chosen on a forecast, not yet a fact: {trigger}."
         return f"Chosen on what has happened: {trigger}."
 
-    def _work(self, row: int) -> list[int | str]:
-        """For each piece, the mark or a word for its state."""
-        work = self.scores.measures.coursework
-        marks = work.score[row, self.pieces].tolist()
-        handed_in, missed = work.submitted[row, self.pieces], work.missed[row, self.pieces]
-        return [
-            "missed"
-            if missed[at]
-            else "due"
-            if not handed_in[at]
-            else "in"
-            if np.isnan(mark)
-            else round(mark)
-            for at, mark in enumerate(marks)
-        ]
+    def _work(self, row: int) -> list[str]:
+        """The state of each piece, in a word or two. Empty for later work that is not in."""
+        work, banked = self.scores.measures.coursework, self.scores.snapshot.work.banked
+
+        def state(piece: int) -> str:
+            if not work.submitted[row, piece]:
+                return "Missed" if work.missed[row, piece] else "Not in yet" if self.current[piece] else ""
+            if np.isnan(mark := work.score[row, piece]):
+                return "Handed in"
+            return f"{'Carried over' if banked[row, piece] else 'Mark'}: {mark:.0f}"
+
+        return [state(piece) for piece in range(len(self.current))]
 
 
 def embedded(data: Any) -> Markup:

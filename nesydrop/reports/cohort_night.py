@@ -54,6 +54,7 @@ class CohortNight:
             # Another machine may have planned the night, and rounded someone to just under the line.
             cases = cases[cases.index.isin(planned.id_student) | (cases.risk < AT_RISK + ROUNDING)]
             cases = cases.assign(status=Status.OVER_CAPACITY.value, status_note="", raised=False)
+            cases["priority"] = range(1, len(cases) + 1)
             cases.update(planned.set_index("id_student")[["status", "status_note", "raised"]])
         rows = pd.Series(routes.index, routes.id_student)
         return cases.reset_index().set_axis(rows[cases.index].to_numpy())

@@ -26,9 +26,7 @@ def write_csv(frame: pd.DataFrame, path: Path, columns: Sequence[ExportColumn] |
 
 def read_csv(path: Path) -> pd.DataFrame:
     """An export as it was before writing, with identifiers as text."""
-    frame = pd.read_csv(
-        path, dtype=dict.fromkeys(TEXT_COLUMNS, "str"), keep_default_na=False, float_precision="round_trip"
-    )
+    frame = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, "str"), keep_default_na=False)
     return frame.assign(**{name: frame[name].str.removeprefix("'") for name in TEXT_COLUMNS if name in frame})
 
 

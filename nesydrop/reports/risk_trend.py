@@ -14,7 +14,7 @@ from nesydrop.model.scoring import AT_RISK, Scores, score_snapshot
 from nesydrop.reports.cohort_summary import TrendPoint
 from nesydrop.tables.cohort_tables import CohortTables
 
-DAYS_BACK = (56, 28, 14, 7)
+DAYS_BACK = (42, 28, 14, 7)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ class CaseloadSettings(Section):
     """Students raised in each cohort each night."""
     capacities: dict[str, NonNegativeInt] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Exceptions to `capacity`, by cohort or by module, as in {CCC_2014J: 60, GGG: 10}."""
-    cool_down_days: NonNegativeInt = 14
+    cool_down_days: PositiveInt = 14
     """Days for which a contact or a dismissal keeps a person from being raised."""
     memory_days: PositiveInt = 56
     """Days for which a raise is remembered. Someone still at risk after that queues as new."""

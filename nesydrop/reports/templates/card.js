@@ -1,8 +1,8 @@
 "use strict";
 // Data reaches the page only as textContent, so that nothing in it is read as markup.
 
-const RULES_SHOWN = 4;
-const WORK_STATES = { missed: "Missed", due: "Not in yet", in: "Handed in" };
+const RULES_SHOWN = 6;
+const WORK_CLASSES = { Missed: "missed", "Not in yet": "due" };
 
 /** A copy of a template, and its slots by name. An empty value hides its slot. */
 function stamp(id, values = {}) {
@@ -86,6 +86,7 @@ function fillSteps(slots, [lead, heading, rows, message], [steps, outlook, after
   };
   for (const step of steps) slots.plan.append(Object.assign(document.createElement("li"), { textContent: step }));
   slots.afterBar.style.width = after;
+  slots.afterBar.className = parseInt(after) < 50 ? "helps" : "short";
   slots.carryingBar.style.width = carrying;
 }
 
@@ -102,7 +103,7 @@ function fillRules(slots, shared, strengths) {
     addRow(at < RULES_SHOWN ? slots.rules : slots.smallRules, cells, ["", "number", "number", "number"]);
   });
   const added = rules.map((rule) => rule.adds);
-  slots.unfold.textContent = `${rules.length - RULES_SHOWN} smaller rules`;
+  slots.unfold.textContent = `${rules.length - RULES_SHOWN} more rules`;
   slots.unfold.onclick = () => ([slots.smallRules.hidden, slots.rest.hidden] = [false, true]);
   slots.restSum.textContent = signed(sum(added.slice(RULES_SHOWN)));
   slots.bias.textContent = signed(shared.bias);
@@ -152,11 +153,12 @@ function drawCard(shared, card) {
   drawActivity(slots.activity, shared, card.weeks);
   drawTrend(slots.trend, shared, card.trend);
   slots.trendFigure.hidden = card.trend.length < 2;
-  slots.coursework.hidden = !card.work.length;
+  slots.coursework.hidden = !card.work.some(Boolean);
   card.work.forEach((state, at) => {
+    if (!state) return;
     const [name, date] = shared.work[at];
-    const [piece] = stamp("piece", { state: WORK_STATES[state] ?? `Mark ${state}`, name, date: `due ${date}` });
-    piece.className = state;
+    const [piece] = stamp("piece", { state, name, date: date && `due ${date}` });
+    piece.className = WORK_CLASSES[state] ?? "";
     slots.work.append(piece);
   });
   fillRules(slots, shared, card.strengths);

@@ -48,7 +48,8 @@ function drawRow(student) {
   const { id, priority, percent, change, reason, status, severity, intervention } = student;
   const outcome = outcomes.get(student);
   const [row, slots] = stamp("row", {
-    id, priority, percent, reason,
+    id, priority, percent,
+    reason: reason.split(/(?<=\.) /)[0], // The facts. The forecast that follows them is on the card.
     change: change ? signed(change, 0) : "–",
     severity: shared.labels[severity],
     intervention: shared.labels[intervention],
