@@ -116,7 +116,33 @@ caseload:
   peer_limit: 3
 
 # When drift and lost accuracy raise an alert.
-monitor: {}
+monitor:
+  # How many of a module's latest presentations a running cohort is compared with, on the same day.
+  past_presentations: 3
+  # How many times more, or fewer, clicks on an active day than usual is drift, over the course so far.
+  click_factor: 1.35
+  # The same over the last 14 days, which vary more.
+  recent_click_factor: 1.55
+  # How many times more, or fewer, active days so far than usual is drift.
+  active_days_factor: 1.4
+  # The change in the share of due work handed in that is drift.
+  work_change: 0.15
+  # The change in the average mark, out of 100, that is drift.
+  mark_change: 10.0
+  # The change in the average risk that is drift.
+  risk_change: 0.12
+  # The median feature's Kolmogorov-Smirnov distance from the nearest past presentation that is drift.
+  input_distance: 0.25
+  # The same for the risks.
+  risk_distance: 0.3
+  # Days before drift that has not gone away alerts again. Every report shows it meanwhile.
+  remind_days: 28
+  # How far the AUC of published scores may fall below the model's on the module's past presentations.
+  auc_loss: 0.05
+  # The AUC below which published scores alert whatever the past, as for a new module.
+  least_auc: 0.6
+  # The calibration error of published scores that alerts.
+  calibration_error: 0.1
 
 # What `dvc repro` works from.
 repro:

@@ -1,4 +1,4 @@
-"""What one model's scores show about it, once outcomes are known. The model card and the backtest share it."""
+"""What outcomes show about one model. The model card and the backtest share it."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,81 @@
+"""The backtest step: predictions first, then the slower report."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from nesydrop.cohorts.outcomes import results_are_in
+from nesydrop.errors import NesyDropError
+from nesydrop.evaluation.backtest import Backtest, Findings
+from nesydrop.evaluation.metrics import CAPACITY, KEY
+from nesydrop.evaluation.split import split_at
+from nesydrop.pipeline.data import dataset_for, read_any_drop
+from nesydrop.pipeline.workspace import Workspace
+from nesydrop.reports.backtest import write_backtest_report
+from nesydrop.reports.csv_files import write_csv
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    test: Sequence[str]
+    days: Sequence[int]
+    out: Path
+    drop: str | None = None
+    marking_days: int | None = None
+    capacity: float = CAPACITY
+    report: bool = True
+    leave_modules_out: bool = False
+
+    @property
+    def page(self) -> Path:
+        return self.out.with_name(f"{self.out.stem}-report.html")
+
+
+def backtest(workspace: Workspace, request: Request) -> Findings | None:
+    """Nothing is registered or stored. Gives None if no report was written."""
+    settings = workspace.settings
+    if request.marking_days is not None:
+        cohorts = settings.cohorts.model_copy(update={"marking_days": request.marking_days})
+        settings = settings.model_copy(update={"cohorts": cohorts})
+    _check_writable(request.out)
+    with workspace.scratch() as scratch:
+        if request.drop:
+            dataset = read_any_drop(workspace, request.drop, scratch / "data")
+        else:
+            dataset = dataset_for(workspace, date.max)
+        split = split_at(dataset, request.test, request.days)
+        for note in split.notes:
+            log.warning("Note: %s", note)
+        run = Backtest(dataset, split, settings, scratch / "graphs" if request.leave_modules_out else None)
+        log.info("Training on %s.", ", ".join(sorted({course.presentation for course in split.training})))
+        model, rows = run.predict()
+        if rows.empty:
+            raise NesyDropError("Nobody was enrolled in the test presentations on those days.")
+        for stale in (request.page, request.page.with_suffix(".json")):
+            stale.unlink(missing_ok=True)
+        write_csv(rows[[*KEY, "risk"]], request.out)
+        log.info("Wrote %s predictions to %s.", f"{len(rows):,}", request.out)
+        if not request.report:
+            return None
+        if waiting := [c.name for c in split.test if not results_are_in(dataset.students(c.name))]:
+            log.warning("There is no report, because the results of %s are not in.", ", ".join(waiting))
+            return None
+        findings = run.compare(
+            model, rows, capacity=request.capacity, leave_modules_out=request.leave_modules_out
+        )
+    write_backtest_report(request.page, findings)
+    return findings
+
+
+def _check_writable(out: Path) -> None:
+    """Before minutes of training rather than after."""
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise NesyDropError(f"Cannot write {out}: {error.strerror}.") from error

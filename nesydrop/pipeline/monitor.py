@@ -1,0 +1,94 @@
+"""The weekly review: drift in the running cohorts, and the accuracy of what was published."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from nesydrop.cohorts.outcomes import finished_courses
+from nesydrop.evaluation.concerns import Concern, Review, gather_concerns, learnable
+from nesydrop.evaluation.drift import check_drift
+from nesydrop.evaluation.published_accuracy import check_published, dates_to_check
+from nesydrop.pipeline.data import dataset_for
+from nesydrop.pipeline.exports import published_dates, read_scores
+from nesydrop.pipeline.retraining import check_training
+from nesydrop.pipeline.serving import serving_version
+from nesydrop.pipeline.workspace import When, Workspace
+from nesydrop.progress import with_progress
+from nesydrop.reports.monitor import monitor_page
+from nesydrop.services.store import Store
+from nesydrop.tables.course import Course
+
+PREFIX = "monitor"
+LOOK_BACK_DAYS = 365
+"""How long after its end a cohort's published scores are checked."""
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    alerts: tuple[str, ...]
+    continuing: tuple[str, ...]
+    """Still so, and alerted on an earlier night."""
+    retrain: bool
+    advice: str
+    report: str
+
+    def summary(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def monitor(workspace: Workspace, when: When) -> Monitoring:
+    """Publishes report.html and review.json under monitor/<as-of date>/. A rerun gives the same alerts."""
+    as_of, store, settings = workspace.as_of(when), workspace.store, workspace.settings.monitor
+    dataset = dataset_for(workspace, as_of)
+    version = serving_version(workspace, as_of, dataset)
+    model = workspace.registry.load(version)
+    running = [course for course in dataset.courses if course.is_running(as_of)]
+    drift = tuple(
+        check_drift(model, dataset, course, course.day_of(as_of), settings)
+        for course in with_progress(running, "Looking for drift")
+    )
+    recent = [c for c in finished_courses(dataset, as_of) if (as_of - c.end).days <= LOOK_BACK_DAYS]
+    accuracy = tuple(
+        check_published(model, dataset, course, scores, settings)
+        for course in with_progress(recent, "Checking published scores")
+        if len(scores := _published(store, course))
+    )
+    concerns = gather_concerns(drift, accuracy, as_of, _last_alerted(store, as_of), settings.remind_days)
+    retrain, advice = _advise(workspace, as_of, concerns)
+    review = Review(as_of, version.number, dataset.version, drift, accuracy, concerns, retrain, advice)
+    page = f"{PREFIX}/{as_of}/report.html"
+    store.write(page, monitor_page(review).encode())
+    store.write_json(f"{PREFIX}/{as_of}/review.json", json.loads(TypeAdapter(Review).dump_json(review)))
+    continuing = tuple(concern.text for concern in concerns if concern.alerted != as_of)
+    return Monitoring(review.alerts, continuing, retrain, advice, workspace.link(page))
+
+
+def _published(store: Store, course: Course) -> pd.DataFrame:
+    if not (dates := published_dates(store, course)):
+        return pd.DataFrame()
+    return pd.concat(read_scores(store, course, night) for night in dates_to_check(course, dates))
+
+
+def _last_alerted(store: Store, as_of: date) -> dict[str, date]:
+    for night in reversed(store.folders(PREFIX)):
+        if night < as_of.isoformat() and (review := store.read_json(f"{PREFIX}/{night}/review.json")):
+            return {concern["key"]: date.fromisoformat(concern["alerted"]) for concern in review["concerns"]}
+    return {}
+
+
+def _advise(workspace: Workspace, as_of: date, concerns: tuple[Concern, ...]) -> tuple[bool, str]:
+    if not concerns:
+        return False, "There is nothing to do."
+    feed = "Check the feed, and ask whether the module's site was redesigned. " * any(
+        concern.kind == "feed" for concern in concerns
+    )
+    if not learnable(concerns):
+        return False, f"{feed}Retraining cannot mend either."
+    training = check_training(workspace, as_of)
+    if training["action"] == "skip":
+        return False, f"{feed}Retraining cannot help until more outcomes arrive. {training['reason']}"
+    return True, f"{feed}Retraining can help. {training['reason']}"

@@ -1,0 +1,8 @@
+"""The monitor's page."""
+
+from nesydrop.evaluation.concerns import Review
+from nesydrop.reports.pages import render
+
+
+def monitor_page(review: Review) -> str:
+    return render("monitor.html", review=review)

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import pytest
+
+from nesydrop.evaluation.drift import check_drift, compare_scores
+from nesydrop.model.scoring import score_cohort
+from nesydrop.settings.monitor import MonitorSettings
+
+SETTINGS = MonitorSettings()
+
+
+@pytest.fixture(scope="module")
+def drifted(model, dataset):
+    """The checks that fire when these tables replace those of AAA_2024J."""
+    past = [score_cohort(model, dataset.cohort(name), 70) for name in ("AAA_2022J", "AAA_2023J")]
+
+    def names(**tables):
+        now = score_cohort(model, replace(dataset.cohort("AAA_2024J"), **tables), 70)
+        return {reading.name for reading in compare_scores(now, past, SETTINGS).readings if reading.drifted}
+
+    return names
+
+
+@pytest.fixture(scope="module")
+def tables(dataset):
+    return dataset.cohort("AAA_2024J")
+
+
+def test_an_ordinary_cohort_has_not_drifted(model, dataset):
+    found = check_drift(model, dataset, dataset.course("AAA_2024J"), 70, SETTINGS)
+    assert found.compared_with == ("2022J", "2023J")
+    assert len(found.readings) == 8
+    assert not any(reading.drifted for reading in found.readings)
+
+
+def test_halved_clicks_and_lost_rows_are_drift(drifted, tables):
+    clicks = tables.student_vle
+    assert "clicks" in drifted(student_vle=clicks.assign(sum_click=(clicks.sum_click + 1) // 2))
+    assert drifted(student_vle=clicks[::2]) & {"clicks", "active_days"}
+
+
+def test_clicks_that_halved_only_lately_are_drift(drifted, tables):
+    clicks = tables.student_vle
+    lately = clicks.assign(sum_click=clicks.sum_click.mask(clicks.date > 56, clicks.sum_click // 2))
+    assert drifted(student_vle=lately) >= {"recent_clicks"}
+
+
+def test_marks_on_another_scale_and_lost_submissions_are_drift(drifted, tables):
+    work = tables.student_assessment
+    assert drifted(student_assessment=work.assign(score=work.score / 10)) >= {"marks", "risk", "risks"}
+    assert "work" in drifted(student_assessment=work[::3])
+
+
+@pytest.mark.parametrize(
+    ("name", "day", "why"), [("AAA_2022J", 70, "No past"), ("AAA_2024J", 0, "begin on day")]
+)
+def test_a_cohort_that_cannot_be_compared_says_why(model, dataset, name, day, why):
+    assert why in check_drift(model, dataset, dataset.course(name), day, SETTINGS).unchecked
+
+
+def test_a_day_that_the_data_does_not_reach_is_a_fault_of_the_feed(model, dataset):
+    found = check_drift(model, dataset, dataset.course("AAA_2024J"), 100, SETTINGS)
+    assert "clicks stopped" in found.feed_fault
+    assert not found.readings
