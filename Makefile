@@ -39,3 +39,11 @@ test: setup
 .PHONY: params
 params:
 	text=$$($(BIN)/python -m nesydrop.settings.params_text) && printf '%s\n' "$$text" > params.yaml
+
+.PHONY: demo test-services
+
+demo: setup
+	python scripts/demo.py $(if $(DATA),--data "$(DATA)") $(if $(AS_OF),--as-of "$(AS_OF)")
+
+test-services: setup
+	servers=$$(.ci/services) && PATH="$$servers:$$PATH" pytest -m services tests/stack

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from airflow.sdk import Context, CronTriggerTimetable, Param, dag, task
+from airflow.sdk import Context, CronTriggerTimetable, Param, dag, get_current_context, task
 from wiring import (
     AS_OF,
     DAG_DEFAULTS,
@@ -22,25 +22,25 @@ HOUR = 3600
 LAST_CALL_HOURS = 23
 
 
-def arrival(drop: str | None) -> dict[str, Any]:
+def arrival(context: Context) -> dict[str, Any]:
     from nesydrop.pipeline.arrival import check_arrival
 
-    return check_arrival(workspace, tonight().as_of, drop)
+    return check_arrival(workspace, tonight(context).as_of, context["params"]["drop"])
 
 
 def alert_on_late_drop(context: Context) -> None:
     from nesydrop.services.outage import ServiceDown
 
     try:
-        reason = arrival(context["params"]["drop"])["reason"]
+        reason = arrival(context)["reason"]
     except ServiceDown as outage:
         reason = str(outage)
-    alert(f"The drop for {tonight().as_of} is late", reason, context["ti"].log_url)
+    alert(f"The drop for {tonight(context).as_of} is late", reason, context["ti"].log_url)
 
 
 @task.sensor(mode="reschedule", poke_interval=operations.look_seconds)
-def wait_for_drop(params: dict[str, Any]) -> bool:
-    found = arrival(params["drop"])
+def wait_for_drop() -> bool:
+    found = arrival(get_current_context())
     log.info("%s: %s", found["drop"], found["reason"])
     return found["ready"]
 
@@ -51,7 +51,7 @@ def store_drop(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
 
     as_of = tonight().as_of
     try:
-        stored = ingest(workspace, arrival(params["drop"])["drop"], as_of, params["override"])
+        stored = ingest(workspace, arrival(get_current_context())["drop"], as_of, params["override"])
     except DropRefused as refusal:
         link_to(refusal.report_url)
         raise

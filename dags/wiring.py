@@ -44,9 +44,9 @@ class Night:
     data_version: str | None = None
 
 
-def tonight() -> Night:
+def tonight(context: Context | None = None) -> Night:
     """The night of the running task: its asset event's, the operator's choice, or the schedule's."""
-    context = get_current_context()
+    context = context or get_current_context()
     for events in context["triggering_asset_events"].values():
         return Night(events[-1].extra["as_of"], events[-1].extra.get("data_version"))
     run = context["dag_run"]

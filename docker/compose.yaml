@@ -127,6 +127,7 @@ services:
       MLFLOW_AUTH_ADMIN_PASSWORD: ${ADMIN_PASSWORD:?run docker/write-secrets}
       MLFLOW_AUTH_CONFIG_PATH: /etc/mlflow_auth.ini
       MLFLOW_DISABLE_TELEMETRY: "true"
+      MLFLOW_ENABLE_AI_GATEWAY: "false"
       MLFLOW_FLASK_SERVER_SECRET_KEY: ${SIGNING_KEY:?run docker/write-secrets}
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
     volumes: [./mlflow_auth.ini:/etc/mlflow_auth.ini:ro]
@@ -169,6 +170,12 @@ services:
     command: >-
       airflow celery worker --skip-serve-logs --without-mingle --without-gossip --celery-hostname default@%h
       --queues ${WORKER_QUEUES:-default,gpu} --concurrency ${WORKER_SLOTS:-2}
+    environment:
+      <<: *airflow-environment
+      # Tasks are forked from the worker, so what it imports once no task imports again.
+      AIRFLOW__CELERY__EXTRA_CELERY_CONFIG: >-
+        {"imports": ["nesydrop.pipeline.cohort_night", "nesydrop.services.tracking"]}
+      OMP_WAIT_POLICY: PASSIVE
     stop_grace_period: 5m
 
   gpu-worker:

@@ -19,6 +19,14 @@ from nesydrop.errors import NesyDropError
 HOST = "127.0.0.1"
 USER = "admin"
 MOST_TASKS_AT_ONCE = 4
+# Tasks are forked from the scheduler, so what it imports once no task imports again.
+WARM_AIRFLOW = """\
+from airflow.__main__ import main
+import mlflow.store.tracking.sqlalchemy_store
+import nesydrop.pipeline.cohort_night
+if __name__ == "__main__":
+    main()
+"""
 
 
 def airflow_environment(workspace: Path, home: Path) -> dict[str, str]:
@@ -71,6 +79,7 @@ class LocalServers:
             _check_free(name, port)
         os.environ.update(self._environment())
         self._migrate()
+        (self.home / "warm_airflow.py").write_text(WARM_AIRFLOW)
         on_start()
         supervisord.main(["--configuration", str(self._write_supervisor_file())])
 
@@ -86,6 +95,8 @@ class LocalServers:
             "AIRFLOW__CORE__PARALLELISM": str(max(2, min(os.cpu_count() or 1, MOST_TASKS_AT_ONCE))),
             "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",
             "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
+            "OMP_WAIT_POLICY": "PASSIVE",
+            "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # Torch's usual check would break CUDA in a forked task.
         }
         password = self._password()
         if "MLflow" in self.ports:
@@ -93,7 +104,7 @@ class LocalServers:
                 "NESYDROP_MLFLOW_URL": f"http://{HOST}:{self.mlflow_port}",
                 "MLFLOW_AUTH_ADMIN_PASSWORD": password,
                 "MLFLOW_AUTH_CONFIG_PATH": str(self._write_mlflow_auth_file()),
-                "MLFLOW_DISABLE_TELEMETRY": "true",
+                "MLFLOW_ENABLE_AI_GATEWAY": "false",
                 "MLFLOW_FLASK_SERVER_SECRET_KEY": secrets.token_hex(),
                 "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             }
@@ -115,7 +126,12 @@ class LocalServers:
             "api-server": ["airflow", "api-server"],
             "dag-processor": ["airflow", "dag-processor"],
             # Its log server would listen on every interface.
-            "scheduler": ["airflow", "scheduler", "--skip-serve-logs"],
+            "scheduler": [
+                sys.executable,
+                str(self.home / "warm_airflow.py"),
+                "scheduler",
+                "--skip-serve-logs",
+            ],
         }
         if "MLflow" in self.ports:
             commands["mlflow"] = [

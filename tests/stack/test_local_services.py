@@ -1,0 +1,88 @@
+"""`nesydrop services`, on a workspace whose promotions need a person's approval."""
+
+import json
+import os
+import signal
+import subprocess
+from types import SimpleNamespace
+
+import psutil
+import pytest
+import requests
+import yaml
+
+from nesydrop.pipeline.workspace import init_workspace
+from tests.stack import processes
+from tests.stack.airflow_api import AirflowApi
+
+pytestmark = pytest.mark.services
+
+PARAMS = {
+    "operations": {"schedule": "0 0 29 2 *", "monitor_schedule": "0 0 29 2 *"},
+    "model": {"steps": 150},
+    "promotion": {"needs_approval": True},
+}
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    root = init_workspace(tmp_path_factory.mktemp("local") / "a workspace").root
+    (root / "params.yaml").write_text(yaml.safe_dump(PARAMS))
+    ports = processes.free_ports(2)
+    command = ["nesydrop", "services", f"--airflow-port={ports[0]}", f"--mlflow-port={ports[1]}"]
+    process = processes.start(command, root / "services.log", cwd=root)
+    try:
+        passwords = root / ".nesydrop/airflow/passwords.json"
+        password = json.loads(processes.wait_until(passwords.read_bytes, "the password"))["admin"]
+        airflow_url, mlflow_url = (f"http://127.0.0.1:{port}" for port in ports)
+        airflow = AirflowApi(airflow_url, password)
+        processes.wait_until(lambda: requests.get(f"{mlflow_url}/health", timeout=60), "MLflow")
+        processes.wait_until(lambda: len(airflow.dags()) == 4, "the DAGs")
+        yield SimpleNamespace(
+            root=root, ports=ports, process=process, password=password, airflow=airflow, mlflow=mlflow_url
+        )
+    finally:
+        processes.kill(process)
+
+
+def champion(local, password):
+    url = f"{local.mlflow}/api/2.0/mlflow/registered-models/alias?name=nesydrop&alias=champion"
+    return requests.get(url, auth=("admin", password), timeout=60)
+
+
+def test_both_uis_listen_on_loopback_and_want_the_generated_password(local):
+    assert processes.listening_addresses([local.process]) == {("127.0.0.1", port) for port in local.ports}
+    wrong = {"username": "admin", "password": "admin"}
+    assert requests.post(f"{local.airflow.url}/auth/token", json=wrong, timeout=60).status_code == 401
+    assert champion(local, "admin").status_code == 401
+    assert local.password not in (local.root / "services.log").read_text()
+
+
+def test_a_second_start_is_refused(local, tmp_path):
+    again = subprocess.run(["nesydrop", "services"], cwd=local.root, capture_output=True, text=True)
+    assert "running already" in again.stderr
+    init_workspace(tmp_path)
+    command = ["nesydrop", "services", f"--airflow-port={local.ports[0]}"]
+    assert "--airflow-port" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+
+
+def test_a_challenger_becomes_champion_only_when_a_person_approves(local, drop, as_of):
+    from nesydrop.pipeline.ingestion import ingest
+    from nesydrop.pipeline.workspace import Workspace
+
+    ingest(Workspace.open(local.root), drop, as_of)
+    airflow = local.airflow
+    run = airflow.trigger("retrain", as_of=str(as_of))
+    processes.wait_until(lambda: airflow.states(run)["approve"] == "awaiting_input", "the question", 600)
+    assert not champion(local, local.password).ok
+    airflow.answer(run, "approve", "promote")
+    assert airflow.finished_run("retrain", 1)["state"] == "success"
+    assert champion(local, local.password).json()["model_version"]["version"] == "1"
+
+
+def test_ctrl_c_stops_every_server(local):
+    servers = processes.family(local.process)
+    os.killpg(local.process.pid, signal.SIGINT)
+    assert local.process.wait(120) == 0
+    _, alive = psutil.wait_procs(servers, 30)
+    assert [each.cmdline() for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
