@@ -22,7 +22,10 @@ CLASS_WEIGHT_CAP = 10
 def follow_curriculum(
     model: NeSyDrop, batches: list[Batch], validation: Sequence[Example], random: np.random.Generator
 ) -> list[dict[str, float]]:
-    """One step for each graph in each epoch. With `validation`, the epoch with the best AUC there is kept."""
+    """One step for each graph in each epoch. With `validation`, the epoch with the best AUC there is kept.
+
+    An epoch of warm-up never is: its AUC can be the best, but with a bias of 0 it flags every student.
+    """
     checks = [Batch.of(example, 0, model.device) for example in validation]
     curves: list[dict[str, float]] = []
     best_auc, best_state = -1.0, None
@@ -48,7 +51,7 @@ def follow_curriculum(
             curves.append({"step": len(curves) + 1, "phase": number, "loss": float(np.mean(losses))})
             if checks:
                 curves[-1] |= _validate(model, checks, fixed[1] if fixed else _embed(model, checks))
-                if curves[-1]["validation_auc"] > best_auc:
+                if phase.dropout_weight and curves[-1]["validation_auc"] > best_auc:
                     best_auc, best_state = curves[-1]["validation_auc"], copy.deepcopy(model.state_dict())
     if best_state:
         model.load_state_dict(best_state)

@@ -42,7 +42,7 @@ class Material:
         return replace(timeline, other_enrolments=others)
 
     def snapshot(self, name: str) -> Snapshot:
-        return cut(self.timeline(name), HINDSIGHT, keep_leavers=True)
+        return cut(self.timeline(name), HINDSIGHT, keep_leavers=True, keep_ticks=True)
 
     def snapshots(self) -> Iterator[Snapshot]:
         return map(self.snapshot, self.roles)

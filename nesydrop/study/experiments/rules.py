@@ -42,7 +42,13 @@ def _atom_figures(fit: Fit) -> pd.DataFrame:
     figures = {}
     for atom in fit.variant.preset.recipe.atoms:
         true, predicted = fit.test[f"final_{atom.name}"], fit.test[f"forecast_{atom.name}"]
-        figures[atom.name] = {"accuracy": ((predicted > 0.5) == true).mean(), "auc": auc(true, predicted)}
+        fired = predicted > 0.5
+        figures[atom.name] = {
+            "accuracy": (fired == true).mean(),
+            "auc": auc(true, predicted),
+            "false_alarms_for_dropouts": fired[~true & (fit.test.dropout == 1)].mean(),
+            "false_alarms_for_retained": fired[~true & (fit.test.dropout == 0)].mean(),
+        }
     return pd.DataFrame(figures).T
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from nesydrop.study.figures.marks import BLUE, ORANGE, bars, by_row, dots, panels
+from nesydrop.study.figures.marks import BLUE, GREY, ORANGE, bars, by_row, dots, panels
 from nesydrop.study.pieces import Result
 
 
 def rules(result: Result) -> Axes:
     atoms, lost = panels("Atom predictors on the test cohorts", "AUC lost without each rule")
-    dots(atoms, by_row(result["atoms"]).rename(columns={"auc": "AUC"}))
+    dots(atoms, by_row(result["atoms"])[["accuracy", "auc"]].rename(columns={"auc": "AUC"}))
     faithfulness = by_row(result["rules"]).faithfulness
     bars(lost, faithfulness.set_axis([f"R{number + 1}" for number in range(len(faithfulness))]))
     lost.locator_params(axis="x", nbins=5)
@@ -21,7 +21,7 @@ def shap_dimensions(shap: Result) -> Axes:
     row = panels(*shap["top"], height=3.4)
     for axes, top in zip(row, shap["top"].values(), strict=True):
         colours = np.where(top["excitatory"], ORANGE, BLUE)
-        bars(axes, pd.Series(top["importance"], top["dimensions"]), colours=colours)
+        bars(axes, pd.Series(top["importance"], top["dimensions"]), colours=[colours])
     return row[0]
 
 
@@ -53,5 +53,5 @@ def counterfactuals(result: Result) -> Axes:
 
 def interventions(result: Result) -> Axes:
     (axes,) = panels("At-risk students, by intervention and severity", height=2.8)
-    bars(axes, by_row(result["counts"]), stacked=True)
+    bars(axes, by_row(result["counts"]), stacked=True, colours=(GREY, BLUE, ORANGE))
     return axes

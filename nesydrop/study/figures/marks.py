@@ -1,5 +1,6 @@
 """What the figures share: names, colours and plain kinds of chart."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -48,16 +49,15 @@ def bars(
     *,
     stacked: bool = False,
     percent: bool = False,
-    colours: Any = None,
+    colours: Sequence[Any] = COLOURS,
 ) -> None:
-    """Rows run from the top. Each column has its colour, unless `colours` gives one for each row."""
+    """Rows run from the top. For each column, `colours` has a colour, or one for each row."""
     frame = pd.DataFrame(values).astype(float)
     rows, thickness = np.arange(len(frame)), 0.8 / (1 if stacked else max(frame.shape[1], 1))
     starts = (frame.cumsum(axis=1) - frame) * stacked
     for number, name in enumerate(frame):
         place = rows if stacked else rows - 0.4 + (number + 0.5) * thickness
-        colour = COLOURS[number] if colours is None else colours
-        axes.barh(place, frame[name], thickness, left=starts[name], color=colour, label=name)
+        axes.barh(place, frame[name], thickness, left=starts[name], color=colours[number], label=name)
     _name_rows(axes, frame)
     if percent:
         axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -1,0 +1,9 @@
+import pytest
+
+from nesydrop.settings import Settings
+from nesydrop.study.material import Material
+
+
+@pytest.fixture(scope="session")
+def material(dataset):
+    return Material(dataset, Settings())
