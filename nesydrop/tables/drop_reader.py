@@ -75,9 +75,9 @@ class DropReader:
         rows["start_date"] = rows.start_date.astype("str").fillna(implied)
         batch.mark("missing", "start_date", rows.start_date.isna().to_numpy())
         # Names become folders, so A_B in C and a in B_C would be the same cohort.
-        names = rows.code_module.astype("str") + "_" + rows.code_presentation.astype("str")
+        names = (rows.code_module.astype("str") + "_" + rows.code_presentation.astype("str")).fillna("")
         batch.mark("repeated", "code_module", names.str.casefold().duplicated().to_numpy())
-        batch.mark("unreadable", "code_module", (names.str.encode("utf-8").str.len() > 80).to_numpy())
+        batch.mark("unreadable", "code_module", np.array([len(name.encode()) > 80 for name in names], bool))
         rows = self._checked(batch)
         rows = rows[rows.unreadable.isna()].sort_values(list(COHORT), ignore_index=True)
         self.courses = [

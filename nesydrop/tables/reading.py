@@ -19,8 +19,7 @@ def read_drop(
 ) -> Dataset:
     """Write to `out` the data version that validation would give.
 
-    Rows that refer to nothing are set aside however many they are, so a sample of students can be read.
-    Other faulty rows are set aside up to the suites' tolerances, and are an error beyond them.
+    Faulty rows are set aside up to the suites' tolerances, and are an error beyond them.
     """
     reader = DropReader(settings or TableSettings(), read_suites(suites or shipped_suites()))
     with scratch_beside(out) as scratch:
@@ -28,7 +27,7 @@ def read_drop(
         findings = list(reader.findings)
         for ledger in reader.ledgers.values():
             for number, check in enumerate(ledger.suite.checks):
-                findings += ledger.findings(number, check.column == "unmatched" or ledger.tolerates(number))
+                findings += ledger.findings(number, ledger.tolerates(number))
         if blocks := [str(finding) for finding in findings if finding.level is Level.BLOCK]:
             raise NesyDropError("\n".join([f"The drop {drop} cannot be read.", *blocks]))
         for finding in findings:

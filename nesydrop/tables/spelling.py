@@ -1,8 +1,9 @@
 """From the text that spreadsheets, R, pandas and databases write, to the value that was meant."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import partial
 
@@ -23,6 +24,8 @@ _TRUTH = dict.fromkeys(("y", "yes", "t", "true", "1", "1.0", "1,0", "-1"), True)
 _SYNONYMS = {"male": "m", "female": "f", "passed": "pass", "failed": "fail", "withdrew": "withdrawn"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b"))
+_SPACED = re.compile(r"-?[1-9]\d{0,2}( \d{3})+")
 _LARGEST = 1e9
 
 
@@ -39,9 +42,9 @@ def read_values(texts: Sequence[str], kind: Kind, known: Sequence[str] = ()) -> 
 
 def tidy(text: str) -> str:
     """Without stray spaces, or the quotes and ="..." that keep a value as text."""
-    if text.isalnum():
+    if text.isascii() and text.isalnum():
         return text
-    text = " ".join(text.replace("\ufeff", "").replace("\u200b", "").split())
+    text = " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).split())
     quoted = re.fullmatch(r"""=?"(.*)"|'(.*?)'?""", text)
     return (quoted[1] or quoted[2] or "").strip() if quoted else text
 
@@ -78,12 +81,16 @@ def _identifier(text: str) -> str:
     """Leading zeros stay. What a numeric type added goes: 11391.0, 11,391 and R's 1e+05."""
     if text.isalnum():
         return text
-    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text):
-        raise ValueError("a spreadsheet has rounded it")
+    if found := re.fullmatch(r"\d(?:[.,](\d+))?E\+(\d\d?)", text):
+        if len(found[1] or "") < int(found[2]):
+            raise ValueError("a spreadsheet has rounded it")
+        text = text.lower().replace(",", ".")
     if re.fullmatch(r"\d(\.\d+)?e\+(0?\d|1[0-4])", text):
         return str(int(Decimal(text)))
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.0+)?", text):
         text = text.replace(",", "")
+    if _SPACED.fullmatch(text):
+        text = text.replace(" ", "")
     return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 
@@ -100,12 +107,15 @@ def _band(text: str) -> str:
     """Of the ten bands, 10-20 is the one that a spreadsheet takes for a date: October 20th, or 2020."""
     if band := re.fullmatch(r"(\d{1,2}) ?%? ?(?:[-\u2013]|to) ?(\d{2,3}) ?%?", text):
         return f"{int(band[1])}-{int(band[2])}%"
-    if serial := re.fullmatch(r"([34]\d{4})(\.0)?", text):
-        parts = date.fromordinal(date(1899, 12, 30).toordinal() + int(serial[1])).isoformat().split("-")
-    else:
-        parts = re.findall(r"\d+|[^\W\d]+", text.lower())
+    parts = re.findall(r"\d+|[^\W\d]+", _from_serial(text).lower())
     october = any(re.fullmatch(r"10|o[ck]t\w*|ott\w*|out\w*", part) for part in parts)
     return "10-20%" if october and {"20", "2020"} & set(parts) else text
+
+
+def _from_serial(text: str) -> str:
+    """A spreadsheet's count of days, as a date. Other text is unchanged."""
+    serial = re.fullmatch(r"([345]\d{4})(\.0)?", text)
+    return str(date(1899, 12, 30) + timedelta(days=int(serial[1]))) if serial else text
 
 
 def _number(text: str) -> float:
@@ -117,6 +127,8 @@ def _number(text: str) -> float:
 
 def _whole(text: str, among_plain: bool) -> float:
     """6,977 can only be thousands. 4.000 is four if its column always has decimals, or else ambiguous."""
+    if _SPACED.fullmatch(text):
+        text = text.replace(" ", "")
     if among_plain and _GROUPED.fullmatch(text):
         if text.endswith("000") or "." in text:
             raise ValueError("thousands or decimals")
@@ -143,6 +155,7 @@ def _day_comes_first(texts: list[str]) -> bool | None:
 
 
 def _date(text: str, day_first: bool | None) -> str:
+    text = _from_serial(text)
     if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)" + _TIME + r"|(\d{4})(\d\d)(\d\d)", text):
         year, month, day = (int(part) for part in found.groups() if part)
     elif found := _YEAR_LAST.fullmatch(text):

@@ -63,6 +63,11 @@ def ambiguous_start_date(tables, folder):
     tables["courses"]["start_date"] = "01/10/" + tables["courses"].code_presentation.str[:4]
 
 
+@fault("courses.csv", "code_module", "blank")
+def key_column_left_blank(tables, folder):
+    tables["courses"]["code_module"] = ""
+
+
 @fault("courses.csv", "start_date")
 def presentation_without_a_start(tables, folder):
     tables |= {name: rows.replace("2024J", "Autumn") for name, rows in tables.items()}

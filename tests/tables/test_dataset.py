@@ -48,17 +48,19 @@ def test_a_data_version_gives_back_a_drop_of_itself(clean, tmp_path):
     assert files(read_drop(tmp_path / "drop", tmp_path / "out")) == files(clean)
 
 
-def test_a_sample_of_students_can_be_read_and_empty_tables_too(tables, tmp_path):
-    tables["studentInfo"] = tables["studentInfo"].head(1)
+def test_cohorts_with_one_student_or_none_can_be_read(tables, tmp_path):
+    for name in ("studentInfo", "studentRegistration", "studentVle"):
+        tables[name] = tables[name][in_cohort(tables[name], "AAA_2023J")].query("id_student == '100001'")
     tables["studentAssessment"] = tables["studentAssessment"].head(0)
     dataset = read_drop(write(tables, tmp_path / "drop"), tmp_path / "out")
     assert set(dataset.cohort("AAA_2023J").student_vle.id_student) == {"100001"}
     assert dataset.cohort("BBB_2024J").student_vle.empty
 
 
-def test_reading_refuses_a_column_that_it_cannot_read(tables, tmp_path):
-    tables["studentAssessment"]["score"] = "B+"
-    with pytest.raises(NesyDropError, match="column score"):
+@pytest.mark.parametrize("column", ["score", "id_student"])
+def test_reading_refuses_faulty_rows_past_the_tolerance(column, tables, tmp_path):
+    tables["studentAssessment"][column] = "B+"
+    with pytest.raises(NesyDropError, match=f"column {column}"):
         read_drop(write(tables, tmp_path / "drop"), tmp_path / "out")
 
 

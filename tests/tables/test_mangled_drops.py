@@ -72,7 +72,7 @@ def test_damage_to_one_row_is_refused_or_stays_in_that_row(clean_tables, table, 
         except NesyDropError as error:
             refusal = str(error)
         if refusal:
-            assert table in refusal or "studentRegistration" in refusal
+            assert table in refusal
         elif table in ("studentVle", "studentAssessment"):
             entries = [dataset.entry(course.name) for course in dataset.courses]
             clicks = first.sum_click.astype(int)

@@ -11,9 +11,11 @@ from nesydrop.tables.spelling import Unreadable, read_values
         (Kind.NUMBER, ["12.5", "12,5", " 12.50 ", "12.5%", "1.25e1", "\u00a012,500"], 12.5),
         (Kind.WHOLE, ["-4", "-4.0", "-4,00", "\u22124", "-4e0"], -4),
         (Kind.WHOLE, ["4.000", "4,000"], 4),
-        (Kind.WHOLE, ["6977", "6,977"], 6977),
+        (Kind.WHOLE, ["6977", "6,977", "6\u202f977", "\uff16977"], 6977),
         (Kind.ID, ["100000", "100000.0", "1e+05", "100,000", " 100000", '="100000"'], "100000"),
         (Kind.ID, ["007", "'007", '"007"'], "007"),
+        (Kind.ID, ["123456", "1.23456E+05", "123 456"], "123456"),
+        (Kind.CODE, ["Cafe\u0301", "Caf\u00e9\0"], "Caf\u00e9"),
         (Kind.ID, ["12E3"], "12E3"),
         (Kind.CODE, ["NA"], "NA"),
         (Kind.CODE, ["2014j", "2014J "], "2014J"),
@@ -23,7 +25,7 @@ from nesydrop.tables.spelling import Unreadable, read_values
         (Kind.BAND, ["2020-10-01 00:00:00", "10/20/2024", "01.10.2020", "44105"], "10-20%"),
         (Kind.BAND, ["Quintile 2"], "Quintile 2"),
         (Kind.DATE, ["2014-10-01", "2014/10/1", "20141001", "2014-10-01T00:00:00"], "2014-10-01"),
-        (Kind.DATE, ["1 Oct 2014", "October 1, 2014", "01-OCT-2014", "01.10.2014"], "2014-10-01"),
+        (Kind.DATE, ["1 Oct 2014", "October 1, 2014", "01-OCT-2014", "01.10.2014", "41913"], "2014-10-01"),
     ],
 )
 def test_spellings_of_one_value_agree(kind, texts, expected):
