@@ -87,4 +87,4 @@ def _report(night: "Night", out: Path | None) -> None:
             typer.echo(f"Also in {out}: index.html, scores.csv and interventions.csv.")
     if night["failed"]:
         failures = (f"{cohort}: {reason}" for cohort, reason in night["failed"].items())
-        raise NesyDropError("\n- ".join(["These cohorts were not published.", *failures]))
+        raise NesyDropError("\n- ".join(["Part of the night failed.", *failures]))

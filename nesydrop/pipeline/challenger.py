@@ -1,6 +1,5 @@
 """One training, from graphs to a registered model version with its metrics and card."""
 
-import logging
 from datetime import date
 
 import pandas as pd
@@ -18,8 +17,6 @@ from nesydrop.services.tracking import Run
 from nesydrop.settings.params_text import params_text
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
-
-log = logging.getLogger(__name__)
 
 
 def make_challenger(
@@ -53,14 +50,21 @@ def make_challenger(
         save_pyfunc(
             saved_form, scratch / "pyfunc", workspace.suites, settings.tables, origin.outcomes_through
         )
-        version = workspace.registry.register(run, scratch / "pyfunc", origin)
+        return workspace.registry.register(run, scratch / "pyfunc", origin)
 
-        provenance = Provenance(str(version.number), dataset.version, as_of, courses, share)
-        write_model_card(card := scratch / "card", training.model, rows, provenance)
-        run.log_folder(card, "card")
-        workspace.store.upload(card, f"models/{version.number}")
-    log.info("Model card: %s", workspace.link(f"models/{version.number}/model_card.html"))
-    return version
+
+def publish_card(workspace: Workspace, version: ModelVersion, prefix: str) -> None:
+    """To the version's MLflow run, and to the store."""
+    registry, dataset = workspace.registry, workspace.versions.open(version.data_version)
+    rows = held_out_rows(workspace, registry.folder(version), version, version.holdout_share)
+    courses = tuple(map(dataset.course, version.cohorts))
+    provenance = Provenance(
+        str(version.number), dataset.version, version.as_of, courses, version.holdout_share
+    )
+    with workspace.scratch() as card:
+        write_model_card(card, registry.load(version), rows, provenance)
+        registry.attach(version, card, "card")
+        workspace.store.upload(card, prefix)
 
 
 def _log_accuracy(run: Run, rows: pd.DataFrame) -> None:

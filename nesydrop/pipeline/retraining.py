@@ -4,6 +4,8 @@ import logging
 from datetime import date
 from typing import Literal, TypedDict
 
+from filelock import FileLock
+
 from nesydrop.cohorts.outcomes import finished_courses
 from nesydrop.cohorts.training_key import training_key
 from nesydrop.errors import NesyDropError
@@ -73,12 +75,20 @@ def train(workspace: Workspace, as_of: When, data_version: str | None = None, fo
     dataset = dataset_for(workspace, day, data_version)
     courses = require_training_courses(dataset, day)
     key = training_key(dataset, courses, workspace.settings)
-    twin = version = None if force else _twin(workspace, day, key)
-    if not version:
-        from nesydrop.pipeline.challenger import make_challenger
+    # A second run on this machine waits, and then finds the first one's model.
+    with FileLock(workspace.state / "training.lock"):
+        twin = version = None if force else _twin(workspace, day, key)
+        if not version:
+            from nesydrop.pipeline.challenger import make_challenger
 
-        log.info("Training on %s cohorts that had finished by %s.", len(courses), day)
-        version = make_challenger(workspace, dataset, courses, day, key)
+            log.info("Training on %s cohorts that had finished by %s.", len(courses), day)
+            version = make_challenger(workspace, dataset, courses, day, key)
+    # The card needs the version's number, so a crash can leave a version without one.
+    if not workspace.store.list(card := f"models/{version.number}"):
+        from nesydrop.pipeline.challenger import publish_card
+
+        publish_card(workspace, version, card)
+        log.info("Model card: %s", workspace.link(f"{card}/model_card.html"))
     metrics = {
         name: value for name, value in workspace.registry.metrics(version).items() if "held_out" in name
     }

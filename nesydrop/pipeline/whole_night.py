@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.night_plan import failure_text
 from nesydrop.pipeline.nights import Night, finish_night, plan_night
 from nesydrop.pipeline.promotion import gate, promote
 from nesydrop.pipeline.retention import expire
@@ -23,8 +24,16 @@ def run_night(
     day = workspace.as_of(as_of)
     _check_writable(out)
     data_version = ingest(workspace, drop, day, override)["data_version"]
-    learn_if_due(workspace, day, data_version)
-    return score_night(workspace, day, out, data_version)
+    failed = {}
+    try:
+        learn_if_due(workspace, day, data_version)
+    except Exception as error:
+        if isinstance(error, ServiceDown) or not workspace.registry.champion():
+            raise
+        log.exception("Training failed, so the night goes on with the model that there is.")
+        failed["training"] = failure_text(error)
+    night = score_night(workspace, day, out, data_version)
+    return {**night, "failed": failed | night["failed"]}
 
 
 def learn_if_due(workspace: Workspace, as_of: When, data_version: str | None = None) -> None:

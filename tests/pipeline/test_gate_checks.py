@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from nesydrop.evaluation.groups import ATTRIBUTES
+from nesydrop.pipeline.gate_checks import run_checks
+from nesydrop.settings.promotion import PromotionSettings
+
+PEOPLE = 2000
+
+
+@pytest.fixture(scope="module")
+def rows():
+    """Risks that are exactly right, on two days."""
+    random = np.random.default_rng(0)
+    logit = random.normal(0, 1.5, PEOPLE)
+    people = pd.DataFrame({"id_student": np.arange(PEOPLE).astype(str), "logit": logit, "risk": expit(logit)})
+    people = people.assign(code_module="A", code_presentation="2024J", **dict.fromkeys(ATTRIBUTES))
+    people["dropout"] = (random.random(PEOPLE) < people.risk).astype(float)
+    people["gender"] = random.choice(["F", "M"], PEOPLE)
+    return pd.concat([people.assign(day=day) for day in (14, 56)], ignore_index=True)
+
+
+def refusals(challenger, champion=None, **limits):
+    checks = run_checks(challenger, champion, PromotionSettings(**limits))
+    return " ".join(check.reason for check in checks if not check.passed)
+
+
+def with_noise(rows, size, seed=1):
+    return rows.assign(risk=expit(rows.logit + np.random.default_rng(seed).normal(0, 1, len(rows)) * size))
+
+
+def test_an_equally_good_challenger_passes(rows):
+    assert refusals(with_noise(rows, 0.2), with_noise(rows, 0.2, seed=2)) == ""
+
+
+def test_a_challenger_that_is_worse_on_one_day_is_refused_for_that_day(rows):
+    reasons = refusals(with_noise(rows, 1.0 * (rows.day == 14)), rows)
+    assert "AUC on day 14 is worse" in reasons
+    assert "day 56" not in reasons
+
+
+def test_the_right_order_with_the_wrong_risks_is_refused(rows):
+    assert refusals(rows.assign(risk=expit(rows.logit + 1))).startswith("Calibration error")
+
+
+def test_a_small_sample_is_not_refused_for_the_calibration_error_that_chance_gives(rows):
+    assert refusals(rows[rows.id_student.astype(int) < 80]) == ""
+
+
+def test_a_first_model_must_clear_the_floor(rows):
+    assert "under the floor of 0.9" in refusals(rows, min_auc=0.9)
+
+
+def test_an_auc_that_could_be_chance_is_refused(rows):
+    few = rows.iloc[:10].assign(dropout=[0.0, 0, 1, 0, 1, 0, 1, 0, 1, 1], risk=np.linspace(0.4, 0.6, 10))
+    assert "could be chance" in refusals(few)
+
+
+def test_a_challenger_that_misses_more_women_is_refused(rows):
+    assert "gender" in refusals(rows.assign(risk=expit(rows.logit - (rows.gender == "F"))), rows).lower()
+
+
+def test_nobody_to_judge_by_is_a_refusal_that_says_what_to_do(rows):
+    assert "Raise model.holdout_share" in refusals(pd.DataFrame())
+    assert "Too few held-out students" in refusals(rows[rows.dropout == 0])

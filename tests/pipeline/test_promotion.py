@@ -1,0 +1,130 @@
+import shutil
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.cohort_night import publish_cohort
+from nesydrop.pipeline.data import dataset_for
+from nesydrop.pipeline.ingestion import ingest
+from nesydrop.pipeline.nights import plan_night
+from nesydrop.pipeline.promotion import ChallengerRefused, decline, gate, promote, rollback
+from nesydrop.pipeline.retraining import check_training, train
+from nesydrop.pipeline.serving import NoChampion, serving_version
+from nesydrop.pipeline.whole_night import learn_if_due, score_night
+from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT, latest_exports, with_settings
+
+A_YEAR_BEFORE = date(2023, 12, 10)
+"""2023J is running, and only 2022J has finished."""
+
+
+@pytest.fixture(scope="module")
+def shuffled_drop(tmp_path_factory, drop):
+    folder = shutil.copytree(drop, tmp_path_factory.mktemp("shuffled") / "drop")
+    students = pd.read_csv(folder / "studentInfo.csv", dtype=str)
+    finished = students.code_presentation != "2024J"
+    students.loc[finished, "final_result"] = np.random.default_rng(0).permutation(
+        students.final_result[finished].to_numpy()
+    )
+    students.to_csv(folder / "studentInfo.csv", index=False)
+    return folder
+
+
+def test_a_first_model_trained_on_shuffled_labels_is_refused(workspace, shuffled_drop, as_of):
+    ingest(workspace, shuffled_drop, as_of)
+    learn_if_due(workspace, as_of)
+    assert workspace.registry.champion() is None
+    tags = workspace.tracking.client.get_model_version("nesydrop", "1").tags
+    assert tags["gate"] == "refused"
+    assert "under the floor" in tags["verdict"]
+    with pytest.raises(NoChampion, match=r"no champion yet\. The gate refused version 1\. Mean AUC"):
+        score_night(workspace, as_of)
+    assert check_training(workspace, as_of)["action"] == "skip"
+    assert check_training(with_settings(workspace, promotion={"min_auc": 0.6}), as_of)["action"] == "gate"
+
+
+def test_a_challenger_trained_on_shuffled_labels_is_refused_on_the_true_ones(served, as_of, monkeypatch):
+    from nesydrop.cohorts import examples
+
+    true = examples.dropout
+    shutil.rmtree(served.cache("graphs"))
+    with monkeypatch.context() as fault:
+        fault.setattr(examples, "dropout", lambda rows: np.random.default_rng(0).permutation(true(rows)))
+        train(served, as_of, force=True)
+    shutil.rmtree(served.cache("held_out"))
+    with pytest.raises(ChallengerRefused, match="worse than the champion's"):
+        promote(served)
+    assert served.registry.champion().number == 1
+    assert served.registry.version(2).verdict.against == 1
+
+
+def test_approval_promotion_and_a_rollback_that_restores_the_scores_exactly(served, tmp_path):
+    first = {
+        name: (served.root / "first" / name).read_bytes() for name in ("scores.csv", "interventions.csv")
+    }
+    assert check_training(served, FIRST_NIGHT)["action"] == "skip"
+    with pytest.raises(NesyDropError, match="first champion"):
+        rollback(served)
+
+    served = with_settings(
+        served, model={"seed": 7}, promotion={"auc_tolerance": 0.1, "needs_approval": True}
+    )
+    assert check_training(served, FIRST_NIGHT)["action"] == "train"
+    learn_if_due(served, FIRST_NIGHT)
+    assert gate(served, 2)["passed"]
+    assert served.registry.champion().number == 1
+    assert check_training(served, FIRST_NIGHT)["action"] == "gate"
+    decline(served, 2)
+    assert check_training(served, FIRST_NIGHT)["action"] == "skip"
+    with pytest.raises(NesyDropError, match="never served"):
+        rollback(served, to=2)
+
+    planned_before = plan_night(served, FIRST_NIGHT)
+    assert promote(served)["champion"] == 2
+    publish_cohort(served, planned_before, COHORTS[0])
+    assert latest_exports(served.store, tmp_path)[COHORTS[0]]["model_version"] == 1
+    score_night(served, FIRST_NIGHT, tmp_path / "second")
+    risks = [
+        pd.read_csv(folder / "scores.csv").risk for folder in (served.root / "first", tmp_path / "second")
+    ]
+    assert (risks[0] - risks[1]).abs().max() > 0.01
+
+    assert rollback(served)["champion"] == 1
+    assert check_training(served, FIRST_NIGHT)["action"] == "skip"
+    score_night(served, FIRST_NIGHT, tmp_path / "third")
+    assert {name: (tmp_path / "third" / name).read_bytes() for name in first} == first
+
+
+def test_a_backfill_gets_a_model_without_hindsight_and_leaves_the_champion(served, as_of):
+    dataset = dataset_for(served, A_YEAR_BEFORE)
+    assert serving_version(served, date(2024, 10, 15), dataset).number == 1
+    with pytest.raises(NoChampion, match="learned from outcomes not yet known on 2023-12-10"):
+        plan_night(served, A_YEAR_BEFORE)
+
+    learn_if_due(served, A_YEAR_BEFORE)
+    backfill = served.registry.version(plan_night(served, A_YEAR_BEFORE)["model_version"])
+    assert backfill.cohorts == ("AAA_2022J", "BBB_2022J")
+    assert backfill.verdict.against is None
+    assert served.registry.champion().number == serving_version(served, as_of, dataset).number == 1
+    assert [check_training(served, day)["action"] for day in (A_YEAR_BEFORE, as_of)] == ["skip", "skip"]
+
+
+def test_with_nothing_finished_there_is_nothing_to_learn(served):
+    assert check_training(served, "2022-12-01")["action"] == "skip"
+    with pytest.raises(NesyDropError, match="No presentation had ended"):
+        train(served, "2022-12-01")
+
+
+def test_training_logs_its_settings_curves_metrics_and_data_version(served):
+    version, client = served.registry.champion(), served.tracking.client
+    run = client.get_run(version.run_id)
+    assert run.info.status == "FINISHED"
+    assert run.data.params["model.steps"] == "60"
+    assert run.data.params["data_version"] == dataset_for(served, FIRST_NIGHT).version
+    by_day = client.get_metric_history(version.run_id, "auc_by_day")
+    assert sorted(point.step for point in by_day) == [84, 168]
+    assert run.data.metrics["held_out_auc"] == pytest.approx(np.mean([point.value for point in by_day]))
+    assert any("loss" in name for name in run.data.metrics)
+    assert {"card", "model", "params.yaml"} <= {item.path for item in client.list_artifacts(version.run_id)}
