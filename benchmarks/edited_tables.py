@@ -63,7 +63,7 @@ def _student_assessment(tables: CohortTables, scores: Scores, submitted: np.ndar
     wait = np.where((kind == "CMA") | past.is_banked, 0, snapshot.settings.marking_days)
     expected = past.date_submitted + wait
     known = (past.date_marked.fillna(expected) <= snapshot.day) & past.score.notna()
-    averages = past[known].groupby("id_student").score.mean()
+    averages = pd.DataFrame(snapshot.work.score, index=snapshot.students.id_student).mean(axis=1)
 
     students, assessments = np.nonzero(~np.isnan(submitted))
     new = pd.DataFrame(

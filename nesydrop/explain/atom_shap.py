@@ -11,8 +11,6 @@ from nesydrop.model.scoring import Scores
 
 BACKGROUND = 200
 BATCH = 64
-LEAST_STEP = 1e-6
-"""Across a smaller step, a ReLU's slope is its gradient, as in `shap`."""
 
 
 @dataclass(frozen=True)
@@ -72,17 +70,16 @@ def _deep_shap(predictor: nn.Module, students: Tensor, others: Tensor) -> Tensor
 
         value_d = mean_b (x_d - b_d) sum_h out_h slope_h(x, b) in_hd
 
-    where slope_h is the ReLU's rise over its run between the two students' hidden unit h.
+    where slope_h is the ReLU's rise over its run between the two students' hidden units u and v. That
+    equals (relu u + relu v) / (|u| + |v|), which stays exact as they meet.
     """
     first, last = (layer for layer in predictor.modules() if isinstance(layer, nn.Linear))
     paths = last.weight.T * first.weight / max(len(others), 1)
     background_paths = (others[:, None] * paths).flatten(0, 1)
-    hidden_others = first(others)
+    active_others, size_others = first(others).relu(), first(others).abs().clamp(min=1e-30)
     values = []
     for batch in students.split(BATCH):
         hidden = first(batch)[:, None]
-        run = hidden - hidden_others
-        slope = (hidden.relu() - hidden_others.relu()).div_(run)
-        slope = torch.where(run.abs_() < LEAST_STEP, (hidden_others > 0).float(), slope)
+        slope = (hidden.relu() + active_others).div_(hidden.abs() + size_others)
         values.append(batch * (slope.sum(1) @ paths) - slope.flatten(1) @ background_paths)
     return torch.cat(values)

@@ -89,7 +89,7 @@ class Reasons:
             yield "marks", f"average mark {own['mean_mark']:.0f}{others}"
         if own["mark_slope"] < SCORE_DECLINING.threshold:
             yield "mark_trend", f"marks falling by {-own['mark_slope']:.0f} points an assignment"
-        if own["lateness"] >= np.fmax(usual["lateness"], 0) + LATE_DAYS:
+        if own["submissions"] and own["lateness"] >= np.fmax(usual["lateness"], 0) + LATE_DAYS:
             yield "punctuality", f"work is {count('lateness', 'day')} late on average"
         if own["modules_left"]:
             yield "modules_left", f"has left {count('modules_left', 'other module')} this term"

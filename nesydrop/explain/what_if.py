@@ -7,7 +7,7 @@ import numpy as np
 from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.graph import TARGETS, compact_graph
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import Snapshot
+from nesydrop.cohorts.snapshot import cut
 from nesydrop.cohorts.timeline import Clicks, Work, marking_delay
 from nesydrop.model.frozen_cohort import FrozenCohort
 from nesydrop.model.scoring import Scores
@@ -53,19 +53,20 @@ def work_by(day: int, tonight: Measures, rows: np.ndarray, submitted: np.ndarray
     A mark that arrives meanwhile is the student's own average, or else the cohort's. Where nobody has a mark
     yet, none is made up.
     """
-    snapshot: Snapshot = tonight.snapshot
-    work = snapshot.work
-    submitted = np.where(np.isnan(work.submitted[rows]), submitted, work.submitted[rows])
+    snapshot, work = tonight.snapshot, tonight.snapshot.work
     averages = rowwise.mean(work.score)
     assumed = np.where(np.isnan(averages), rowwise.mean(averages[None]), averages)[rows, None]
-    expected = submitted + marking_delay(snapshot.assessments, snapshot.settings)
     new = np.isnan(work.submitted[rows])
+    submitted = np.where(new, submitted, work.submitted[rows])
+    expected = submitted + marking_delay(snapshot.assessments, snapshot.settings)
     # Work that should have been marked by tonight, and was not, stays unmarked.
-    arrives = np.isnan(work.score[rows]) & (new | (expected > snapshot.day)) & (expected <= day)
-    arrives &= ~np.isnan(assumed) & ~work.banked[rows]
-    return Work(
+    to_come = np.isnan(work.score[rows]) & ~work.banked[rows] & (new | (expected > snapshot.day))
+    foreseen = Work(
         submitted=submitted,
-        score=np.where(arrives, assumed, work.score[rows]),
-        marked=np.where(arrives, expected, work.marked[rows]),
+        score=np.where(to_come, assumed, work.score[rows]),
+        marked=np.where(to_come, expected, work.marked[rows]),
         banked=work.banked[rows],
     )
+    students, no_clicks = snapshot.students.iloc[rows], snapshot.clicks.take(rows[:0])
+    timeline = replace(snapshot, students=students, clicks=no_clicks, work=foreseen)
+    return cut(timeline, day, keep_leavers=True).work

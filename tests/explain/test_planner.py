@@ -1,10 +1,11 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 
 from benchmarks.edited_tables import risk_by_full_run
 from nesydrop.explain.planner import Planner
+from nesydrop.model.scoring import score_cohort
 from nesydrop.settings.explain import ExplainSettings
 
 
@@ -22,6 +23,16 @@ def test_risk_after_plan_agrees_with_a_full_run_on_edited_tables(tables, scores,
     for student in list(explanations.students.values())[::4]:
         expected = risk_by_full_run(tables, scores, planner, student.row)
         assert student.plan.risk_after_plan == pytest.approx(expected, abs=0.01)
+
+
+def test_a_completion_tick_gets_no_assumed_mark(model, tables, explain_settings):
+    ticks = tables.assessments.weight.mask(tables.assessments.date < 70, 0)
+    tables = replace(tables, assessments=tables.assessments.assign(weight=ticks))
+    scores = score_cohort(model, tables, 30)
+    later = Planner(scores, explain_settings).carrying_on.snapshot
+    ticked = ((later.assessments.date < 70) & (later.assessments.assessment_type == "TMA")).to_numpy()
+    assert (later.work.submitted[:, ticked] < 30).any()
+    assert np.isnan(later.work.score[:, ticked]).all()
 
 
 def test_the_limit_is_what_on_track_students_did_in_the_last_two_weeks(tables, scores, planner):
