@@ -24,6 +24,8 @@ FOOTER = re.compile(r"\s*(\(?\d+ rows?( affected| selected)?\.?\)?|[-+=\x1a]+|Co
 """What database clients print around their rows."""
 _HEAD_LINES, _LONGEST_LINE = 50, 100_000
 _BLOCK_BYTES = 1 << 21
+_MOST_RAGGED = 1_000_000
+"""Most rows in a run that do not match the header's width, since each is held in memory."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def csv_cells(part: Part, table: Table) -> Iterator[Cells]:
 
     def keep(row: pyarrow.csv.InvalidRow) -> str:
         ragged.append((row.number, row.text))
-        return "skip"
+        return "skip" if len(ragged) < _MOST_RAGGED else "error"
 
     names = [str(position) for position in range(len(layout.names))]
     # The header is read as a row, so that a file with nothing else is not an error.
@@ -101,6 +103,9 @@ def _layout(part: Part, table: Table) -> _Layout:
     names, first = (_split(line, delimiter) for line in [*lines, ""][header : header + 2])
     if len(first) == len(names) + 1 and first[0] == "1" and first[-1]:
         names = ["row names, which R's write.table leaves out of the header", *names]
+    elif len(first) > 1 and not "".join(first[len(names) :] + names[len(first) :]).strip():
+        # The header or the rows end in a separator that the other lacks.
+        names = [*names, *first[len(names) :]][: len(first)]
     return _Layout(encoding, header + 1, delimiter, names)
 
 

@@ -44,7 +44,7 @@ def _click_fault(entry: CohortEntry, day: int, university: Iterable[CohortEntry]
     if not silent and len(active) and not active[-1]:
         silent = min(_silent_days(_pooled(entry, day, university)), int(np.argmax(active[::-1] > 0)))
     if silent:
-        return f"its clicks stopped after {course.date_of(day - silent)}, {_days(silent)} too early"
+        return f"its clicks stopped after {course.date_of(day - silent)}, {_days(silent)} ago"
     for ago in range(1, RECOVERY_DAYS):
         if (gap := _silent_days(active[:-ago])) >= GAP_DAYS:
             return f"its clicks are missing for the {_days(gap)} up to {course.date_of(day - ago)}"

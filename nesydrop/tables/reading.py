@@ -26,7 +26,7 @@ def read_drop(
         clicks = reader.read(drop, scratch)
         findings = list(reader.findings)
         for ledger in reader.ledgers.values():
-            for number, check in enumerate(ledger.suite.checks):
+            for number in range(len(ledger.suite.checks)):
                 findings += ledger.findings(number, ledger.tolerates(number))
         if blocks := [str(finding) for finding in findings if finding.level is Level.BLOCK]:
             raise NesyDropError("\n".join([f"The drop {drop} cannot be read.", *blocks]))

@@ -28,6 +28,17 @@ def test_row_numbers_hold_across_blocks_and_short_rows(tmp_path, monkeypatch):
     assert rows.index.tolist() == rows.id_student.astype(int).tolist() == list(range(2, 500))
 
 
+@pytest.mark.parametrize(("header_end", "row_end"), [(",", ""), ("", ",")])
+def test_a_separator_at_the_end_of_every_line_is_not_held_in_memory(
+    header_end, row_end, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(csv_file, "_MOST_RAGGED", 5)
+    (path := tmp_path / "calls.csv").write_text(
+        f"id_student,date,outcome{header_end}\n" + f"1,2014-11-04,x{row_end}\n" * 9
+    )
+    assert read_table_file(path, CALLS).outcome.tolist() == ["x"] * 9
+
+
 def test_an_ambiguous_value_is_named_with_its_row(tmp_path):
     (path := tmp_path / "calls.csv").write_text("id_student,date,outcome\n1,03/11/2014,x\n")
     with pytest.raises(NesyDropError, match=r"column date.*row 2 has '03/11/2014'.*ambiguous"):
