@@ -46,12 +46,15 @@ def wait_for_drop() -> bool:
 
 
 @task(outlets=[DATA_VERSION], trigger_rule="one_success", max_active_tis_per_dag=1)
-def store_drop(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
+def store_drop(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str, Any]:
     from nesydrop.pipeline.ingestion import DropRefused, ingest
+    from nesydrop.services.drops import DropIncomplete
 
-    as_of = tonight().as_of
+    as_of, found = tonight().as_of, arrival(get_current_context())
+    if ti.try_number > 1 and not found["ready"]:  # The sender began again after the sensor had passed.
+        raise DropIncomplete(found["reason"])
     try:
-        stored = ingest(workspace, arrival(get_current_context())["drop"], as_of, params["override"])
+        stored = ingest(workspace, found["drop"], as_of, params["override"])
     except DropRefused as refusal:
         link_to(refusal.report_url)
         raise

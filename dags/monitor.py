@@ -1,6 +1,5 @@
 """Each week: look for drift, and check published scores against the outcomes that have arrived."""
 
-from datetime import date
 from typing import Any
 
 from airflow.sdk import CronTriggerTimetable, dag, task
@@ -23,7 +22,7 @@ def review() -> bool:
     from nesydrop.pipeline.monitor import monitor
 
     as_of = tonight().as_of
-    found = monitor(workspace, date.fromisoformat(as_of))
+    found = monitor(workspace, as_of)
     link_to(found.report)
     if found.alerts:
         alert(f"The monitor found a change on {as_of}", "\n".join(found.alerts), found.report)

@@ -101,6 +101,7 @@ DAG_DEFAULTS = {
         "retry_policy": ExceptionRetryPolicy(
             rules=[
                 RetryRule("nesydrop.services.outage.ServiceDown", RetryAction.RETRY),
+                RetryRule("nesydrop.services.drops.DropIncomplete", RetryAction.RETRY),
                 RetryRule(NesyDropError, RetryAction.FAIL, reason="Only a person can put this right."),
             ]
         ),

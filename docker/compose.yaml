@@ -44,7 +44,7 @@ x-airflow-environment: &airflow-environment
   MLFLOW_TRACKING_USERNAME: admin
   MLFLOW_TRACKING_PASSWORD: ${ADMIN_PASSWORD:?run docker/write-secrets}
   NESYDROP_DROP: ${NESYDROP_DROP:-s3://${S3_BUCKET:-nesydrop}/drop}
-  NESYDROP_MLFLOW_URL: http://127.0.0.1:${MLFLOW_PORT:-5001}
+  NESYDROP_MLFLOW_URL: http://127.0.0.1:${MLFLOW_PORT:-5000}
   NESYDROP_STORE: s3://${S3_BUCKET:-nesydrop}/store
   NESYDROP_STORE_URL: ${NESYDROP_STORE_URL:-}
   NESYDROP_WEBHOOK_URL: ${NESYDROP_WEBHOOK_URL:-}
@@ -131,7 +131,7 @@ services:
       MLFLOW_FLASK_SERVER_SECRET_KEY: ${SIGNING_KEY:?run docker/write-secrets}
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
     volumes: [./mlflow_auth.ini:/etc/mlflow_auth.ini:ro]
-    ports: ["127.0.0.1:${MLFLOW_PORT:-5001}:5000"]
+    ports: ["127.0.0.1:${MLFLOW_PORT:-5000}:5000"]
     depends_on:
       postgres: {condition: service_healthy}
       bucket: {condition: service_completed_successfully}

@@ -13,7 +13,7 @@ app = typer.Typer()
 @app.command()
 def services(
     airflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Airflow's UI.")] = 8080,
-    mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of MLflow's UI.")] = 5001,
+    mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of MLflow's UI.")] = 5000,
 ) -> None:
     """Run Airflow and the MLflow UI for this workspace, on loopback, until Ctrl-C."""
     from nesydrop.pipeline.workspace import Workspace

@@ -1,5 +1,7 @@
 """Airflow as an operator's script sees it, through the REST API."""
 
+from datetime import timedelta
+
 import requests
 
 from tests.stack.processes import wait_until
@@ -28,6 +30,12 @@ class AirflowApi:
 
     def trigger(self, dag, **conf):
         return self.call("POST", f"dags/{dag}/dagRuns", {"logical_date": None, "conf": conf})
+
+    def backfill(self, as_of):
+        """The run that is scheduled on the day after `as_of`."""
+        day = as_of + timedelta(days=1)
+        period = {"from_date": f"{day}T00:00:00Z", "to_date": f"{day}T23:59:59Z"}
+        self.call("POST", "backfills", {"dag_id": "ingest", "max_active_runs": 1, **period})
 
     def runs(self, dag):
         return self.call("GET", f"dags/{dag}/dagRuns?order_by=id")["dag_runs"]

@@ -22,7 +22,7 @@ from tests.stack import processes
 from tests.stack.airflow_api import AirflowApi
 
 DOCKER = Path(__file__).parents[2] / "docker"
-INHERITED = ("PATH", "LANG", "OMP_NUM_THREADS")
+INHERITED = ("PATH", "LANG", "OMP_NUM_THREADS", "PYTHONPATH")
 SEAWEED_PORTS = ("master.port", "volume.port", "filer.port")
 SEAWEED_GRPC_PORTS = tuple(f"{name}.grpc" for name in (*SEAWEED_PORTS, "s3.port"))
 
@@ -76,8 +76,14 @@ class Cluster(ExitStack):
         self.files("copy", drop, f"store:nesydrop/drops/{as_of}")
         self.files("touch", f"store:nesydrop/drops/{as_of}/_SUCCESS")
 
-    def finished_night(self, number):
-        return {dag: self.airflow.finished_run(dag, number) for dag in ("ingest", "retrain", "score")}
+    def finished_night(self, number, idle_ingests=0, seconds=600):
+        """The runs of the three nightly DAGs. `idle_ingests` came earlier and started nothing."""
+        numbers = {"ingest": number + idle_ingests, "retrain": number, "score": number}
+        runs = {}
+        for dag, run_number in numbers.items():
+            runs[dag] = self.airflow.finished_run(dag, run_number, seconds)
+            assert runs[dag]["state"] == "success", self.alerts()
+        return runs
 
     def alerts(self):
         folder = self.folder / "alerts"

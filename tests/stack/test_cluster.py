@@ -17,6 +17,7 @@ pytestmark = pytest.mark.services
 
 DUE = datetime.now(UTC) - timedelta(minutes=1)
 LAST_NIGHT = DUE.date() - timedelta(days=1)
+LATEST = ("cat", "store:nesydrop/store/nights/latest.json")
 PARAMS = {
     "operations": {
         "schedule": f"{DUE.minute} {DUE.hour} * * *",
@@ -54,7 +55,6 @@ def first_night(cluster, university):
 def test_a_drop_in_s3_becomes_published_reports_with_no_manual_step(cluster, university, first_night):
     drop, cohorts = university
     assert first_night["ingest"]["run_type"] == "scheduled"
-    assert [run["state"] for run in first_night.values()] == ["success"] * 3
     assert cluster.airflow.result(first_night["score"], "finish")["published"] == cohorts
     published = cluster.files("lsf", "--recursive", "--files-only", "store:nesydrop/store/exports").split()
     assert len([key for key in published if key.endswith("report.html")]) == len(cohorts)
@@ -103,10 +103,11 @@ def test_a_reader_without_credentials_is_turned_away(cluster, server, path):
     assert requests.get(f"{cluster.url(server)}/{path}", timeout=60).status_code in (401, 403)
 
 
-def test_a_night_outlasts_an_mlflow_outage_and_skips_training(cluster, first_night):
-    airflow = cluster.airflow
+def test_a_backfill_outlasts_an_mlflow_outage_and_skips_training(cluster, university, first_night):
+    airflow, earlier = cluster.airflow, LAST_NIGHT - timedelta(days=1)
+    cluster.place_drop(university[0], earlier)
     kill(cluster.running["mlflow"])
-    airflow.trigger("ingest", as_of=str(LAST_NIGHT))
+    airflow.backfill(earlier)
 
     def retrying():
         return any(airflow.states(run)["check"] == "up_for_retry" for run in airflow.runs("retrain")[1:])
@@ -114,13 +115,14 @@ def test_a_night_outlasts_an_mlflow_outage_and_skips_training(cluster, first_nig
     wait_until(retrying, "a retry")
     cluster.start("mlflow")
     night = cluster.finished_night(2)
-    assert [run["state"] for run in night.values()] == ["success"] * 3
+    assert airflow.result(night["score"], "finish")["as_of"] == str(earlier)
+    assert json.loads(cluster.files(*LATEST))["as_of"] == str(LAST_NIGHT)
     assert airflow.states(night["retrain"])["train"] == "skipped"
 
 
 def test_a_refused_drop_alerts_at_once_and_leaves_the_exports(cluster, university, first_night, tmp_path):
-    airflow, latest = cluster.airflow, ("cat", "store:nesydrop/store/nights/latest.json")
-    before, nights = json.loads(cluster.files(*latest)), len(airflow.runs("score"))
+    airflow = cluster.airflow
+    before, nights = json.loads(cluster.files(*LATEST)), len(airflow.runs("score"))
     shutil.copytree(university[0], tmp_path / "drop", ignore=shutil.ignore_patterns("studentVle.csv"))
     cluster.place_drop(tmp_path / "drop", "broken")
     airflow.trigger("ingest", as_of=str(LAST_NIGHT), drop="s3://nesydrop/drops/broken")
@@ -131,4 +133,4 @@ def test_a_refused_drop_alerts_at_once_and_leaves_the_exports(cluster, universit
     )
     assert "studentVle" in alert[0]["detail"]
     assert airflow.links(run, "store_drop")["Validation report"].endswith("report.html")
-    assert (json.loads(cluster.files(*latest)), len(airflow.runs("score"))) == (before, nights)
+    assert (json.loads(cluster.files(*LATEST)), len(airflow.runs("score"))) == (before, nights)
