@@ -27,7 +27,7 @@ def match_peers(
         directions, places = unit[pool], np.full(len(pool), limit)
         for seeker in seekers[number::pools]:
             similarity = np.where(places > 0, directions @ unit[seeker], -np.inf)
-            for _ in range(min(PEERS, np.count_nonzero(places))):
+            for _ in range(min(PEERS, int(np.count_nonzero(places)))):
                 best = similarity.argmax()
                 matches[seeker].append((int(pool[best]), float(similarity[best])))
                 similarity[best] = -np.inf

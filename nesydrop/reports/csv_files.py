@@ -12,7 +12,7 @@ from nesydrop.reports.export_columns import INTERVENTION_COLUMNS, ExportColumn
 
 # An apostrophe is defused too, so that reading can always take the first one off.
 FORMULA_START = r"\s*[=+\-@]|[\t\r\n']"
-TEXT_COLUMNS = [column.name for column in INTERVENTION_COLUMNS if column.type == "string"]
+TEXT_COLUMNS = [column.name for column in INTERVENTION_COLUMNS if column.kind == "string"]
 
 
 def write_csv(frame: pd.DataFrame, path: Path, columns: Sequence[ExportColumn] | None = None) -> None:

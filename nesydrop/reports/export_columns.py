@@ -16,7 +16,7 @@ INTERVENTIONS = "interventions.csv"
 @dataclass(frozen=True)
 class ExportColumn:
     name: str
-    type: Literal["string", "date", "integer", "number", "boolean"]
+    kind: Literal["string", "date", "integer", "number", "boolean"]
     description: str
     terms: type[Term] | None = None
     decimals: int | None = None
@@ -25,7 +25,7 @@ class ExportColumn:
     def field(self) -> dict[str, Any]:
         """As Frictionless's Table Schema writes it."""
         allowed = {"constraints": {"enum": [term.value for term in self.terms]}} if self.terms else {}
-        return {"name": self.name, "type": self.type, "description": self.description, **allowed}
+        return {"name": self.name, "type": self.kind, "description": self.description, **allowed}
 
 
 # fmt: off
