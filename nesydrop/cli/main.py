@@ -26,5 +26,5 @@ def main() -> None:
     log.propagate = False
     try:
         app()
-    except NesyDropError as error:
+    except (NesyDropError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -32,7 +32,8 @@ def gate(workspace: Workspace, model_version: int | None = None) -> GateResult:
     """Judge a version, by default the newest, against the model that serves its as-of date."""
     version = workspace.registry.version(model_version)
     rival = find_serving(workspace, version.as_of, workspace.versions.open(version.data_version))
-    verdict = version.verdict if rival == version else current_verdict(workspace, version, rival)
+    serves = rival and rival.number == version.number
+    verdict = rival.verdict if rival and serves else current_verdict(workspace, version, rival)
     if not verdict:
         verdict = _judge(workspace, version, rival)
         workspace.registry.tag(

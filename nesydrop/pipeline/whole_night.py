@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.night_plan import failure_text
-from nesydrop.pipeline.nights import Night, finish_night, plan_night
+from nesydrop.pipeline.nights import Night, NothingToScore, finish_night, plan_night
 from nesydrop.pipeline.promotion import gate, promote
 from nesydrop.pipeline.retention import expire
 from nesydrop.pipeline.retraining import check_training, train
@@ -59,7 +59,11 @@ def score_night(
 ) -> Night:
     """A cohort that fails is listed in the result, and the others are published."""
     _check_writable(out)
-    plan = plan_night(workspace, as_of, data_version)
+    try:
+        plan = plan_night(workspace, as_of, data_version)
+    except NothingToScore:
+        expire(workspace, as_of)  # Between terms too.
+        raise
     from nesydrop.pipeline.cohort_night import publish_cohort
 
     for cohort in with_progress(plan["cohorts"], "Explaining and publishing"):

@@ -1,10 +1,8 @@
 """A workspace: a folder of settings, and the services that the environment points it at."""
 
 import os
-import shutil
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
 PARAMS = "params.yaml"
 SHIPPED = ("dags", "expectations", "dvc.yaml", ".dvcignore")
 DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
-ABANDONED_SECONDS = 24 * 3600
 
 When = date | str | None
 
@@ -95,11 +92,9 @@ class Workspace:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A temporary folder. Those that killed runs left behind are cleared a day later."""
-        for left in self.cache("scratch").iterdir():
-            with suppress(OSError):
-                if time.time() - left.stat().st_mtime > ABANDONED_SECONDS:
-                    shutil.rmtree(left)
+        from nesydrop.services.folder_cache import clear_abandoned
+
+        clear_abandoned(self.cache("scratch"))
         with TemporaryDirectory(dir=self.cache("scratch")) as folder:
             yield Path(folder)
 

@@ -4,12 +4,14 @@ import os
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
 
-IDLE_SECONDS = 36 * 3600
+HOUR = 3600
+MOST_KEPT = 8
 
 
 def cached_folder(cache: Path, name: str, fill: Callable[[Path], object]) -> Path:
@@ -22,7 +24,19 @@ def cached_folder(cache: Path, name: str, fill: Callable[[Path], object]) -> Pat
             fill(partial)
             partial.rename(folder)
         os.utime(folder)
-        for other in cache.glob("*/"):
-            if time.time() - other.stat().st_mtime > IDLE_SECONDS:
+        for rank, other in enumerate(sorted(cache.glob("*/"), key=_idle_hours)):
+            if _idle_hours(other) > (36 if rank < MOST_KEPT else 1):
                 shutil.rmtree(other.rename(cache / f".{uuid4().hex}"))
     return folder
+
+
+def clear_abandoned(scratch: Path) -> None:
+    """Remove the folders that killed runs left a day or more ago."""
+    for left in scratch.glob("*/"):
+        with suppress(OSError):
+            if _idle_hours(left) > 24:
+                shutil.rmtree(left)
+
+
+def _idle_hours(folder: Path) -> float:
+    return (time.time() - folder.stat().st_mtime) / HOUR

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
+from nesydrop.services.folder_cache import clear_abandoned
 from nesydrop.services.store import Entry, Store
 
 STAGING = ".staging"
@@ -44,6 +45,7 @@ class FolderStore(Store):
         return sorted(path.name for path in (self.root / prefix).glob("*/") if path.name != STAGING)
 
     def upload(self, folder: Path, prefix: str) -> None:
+        clear_abandoned(self._staging())
         staged, target = self._staging() / uuid4().hex, self.root / prefix
         shutil.copytree(
             folder, staged, copy_function=lambda old, new: _write_durably(Path(new), Path(old).read_bytes())

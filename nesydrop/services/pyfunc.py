@@ -43,15 +43,13 @@ set_model(DropScorer())
 class DropScorer(mlflow.pyfunc.PythonModel):
     """Gives a row for each enrolled student of each running cohort, for each row of input."""
 
-    _skip_type_hint_validation = True
-
     def load_context(self, context: Any) -> None:
         self.network = load_model(Path(context.artifacts["network"]))
         self.suites = Path(context.artifacts["expectations"])
         self.settings = TableSettings.model_validate(context.model_config["tables"])
         self.outcomes_through = date.fromisoformat(context.model_config["outcomes_through"])
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         frames = [self._score(row.drop, date.fromisoformat(row.as_of)) for row in model_input.itertuples()]
         return pd.concat(frames, ignore_index=True)[list(OUTPUTS)]
 

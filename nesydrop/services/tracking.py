@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -64,19 +65,20 @@ class Tracking:
         site = os.environ.get("NESYDROP_MLFLOW_URL") or (
             self.uri if self.has_server else "http://127.0.0.1:5000"
         )
-        return f"{_without_password(site).rstrip('/')}/#/experiments/{experiment}/runs/{run}"
+        return f"{_without_passwords(site).rstrip('/')}/#/experiments/{experiment}/runs/{run}"
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
-        where = _without_password(self.uri)
+        """The cause is not chained, because its text can hold the address's password."""
         try:
             yield
         except (MlflowException, OperationalError, BotoCoreError) as error:
+            where, cause = _without_passwords(self.uri), _without_passwords(str(error))
             if isinstance(error, MlflowException) and error.get_http_status_code() < 500:
-                raise NesyDropError(f"MLflow at {where} refused a request: {error}") from error
+                raise NesyDropError(f"MLflow at {where} refused a request: {cause}") from None
             raise ServiceDown(
-                f"MLflow at {where} did not answer: {error}. Run again once it is back."
-            ) from error
+                f"MLflow at {where} did not answer. Run again once it is back. {cause}"
+            ) from None
 
     def _experiment(self, name: str) -> "Experiment":
         if not self.client.get_experiment_by_name(name):
@@ -115,6 +117,5 @@ def unless_it_exists() -> Iterator[None]:
             raise
 
 
-def _without_password(uri: str) -> str:
-    scheme, _, rest = uri.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2]}" if rest and scheme != "sqlite" else uri
+def _without_passwords(text: str) -> str:
+    return re.sub(r"://[^/\s]*@", "://", text)
