@@ -92,7 +92,7 @@ LIVE = Preset(
     rules=(*PAPER_RULES, *(Rule(atom.name, (atom.name,)) for atom in LIVE_ATOMS)),
     relations=("accessed", "submitted", "missed"),
     width=64,
-    layers=2,
+    layers=1,
     heads=4,
     dropout=0.1,
     atom_width=32,
@@ -100,7 +100,7 @@ LIVE = Preset(
     bounded_weights=False,
     knows_modules=True,
     curriculum=(),
-    input_noise=0.3,
+    input_noise=0.25,
     rules_follow_day=True,
 )
 

@@ -8,15 +8,17 @@ from nesydrop.model.loss import Batch, atom_loss, dropout_loss, in_loss
 from nesydrop.model.network import NeSyDrop
 from nesydrop.progress import with_progress
 
-SNAPSHOTS = 3
-STUDENTS = 256
-LEARNING_RATE = 2e-3
+SNAPSHOTS = 6
+STUDENTS = 128
+LEARNING_RATE = 1.2e-3
 RULE_LEARNING_RATE = 2e-2
 WEIGHT_DECAY = 0.05
-UNKNOWN_MODULE_SHARE = 0.25
+UNKNOWN_MODULE_SHARE = 0.1
 """How often a snapshot's module is hidden, so that the model also serves modules it has never seen."""
 FEWEST_STEPS = 150
-ATOM_WEIGHT = 0.4
+PEOPLE_PER_STEP = 14
+"""More days of the same people teach little, so the length of training follows the number of people."""
+ATOM_WEIGHT = 0.5
 LOG_EVERY = 25
 
 
@@ -29,7 +31,8 @@ def take_sampled_steps(
 ) -> list[dict[str, float]]:
     labelled = [np.flatnonzero(in_loss(example, holdout_share)) for example in examples]
     sizes = np.array([len(rows) for rows in labelled])
-    steps = min(most_steps, max(FEWEST_STEPS, sizes.sum() // 200))
+    people = np.unique(np.concatenate([e.lottery[rows] for e, rows in zip(examples, labelled, strict=True)]))
+    steps = min(most_steps, max(FEWEST_STEPS, len(people) // PEOPLE_PER_STEP))
     rules = list(model.rules.parameters())
     groups = [
         {"params": [*model.encoder.parameters(), *model.atoms.parameters()], "weight_decay": WEIGHT_DECAY},
@@ -37,7 +40,7 @@ def take_sampled_steps(
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, [LEARNING_RATE, RULE_LEARNING_RATE], total_steps=int(steps)
+        optimiser, [LEARNING_RATE, RULE_LEARNING_RATE], total_steps=steps
     )
     curves, recent = [], []
     model.train()
