@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,13 @@ def test_every_build_target_and_mounted_file_exists(services):
         assert all(
             Path(each["source"]).exists() for each in service.get("volumes", []) if each["type"] == "bind"
         )
+
+
+def test_the_build_context_holds_all_that_the_wheel_is_made_from():
+    project = tomllib.loads((DOCKER.parent / "pyproject.toml").read_text())
+    wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
+    let_in = re.findall(r"^!(.+)$", (DOCKER.parent / ".dockerignore").read_text(), re.MULTILINE)
+    assert {*wheel["packages"], *wheel["force-include"], project["project"]["readme"]} <= set(let_in)
 
 
 def test_images_are_pinned_to_a_release_and_to_the_makefiles_torch(services):

@@ -1,7 +1,8 @@
-"""The real OULAD on the whole stack, as Airflow backfills. It runs only where NESYDROP_OULAD is set."""
+"""The real OULAD on the whole stack, as Airflow backfills. It is too slow for CI."""
 
 import io
 import logging
+import os
 from datetime import date
 
 import pandas as pd
@@ -10,7 +11,10 @@ import pytest
 from tests.stack.cluster import Cluster
 from tests.stack.processes import wait_until
 
-pytestmark = pytest.mark.services
+pytestmark = [
+    pytest.mark.services,
+    pytest.mark.skipif("NESYDROP_REPLAY" not in os.environ, reason="set NESYDROP_REPLAY=1 to replay OULAD"),
+]
 log = logging.getLogger(__name__)
 
 # Each night: whether it trains, the model version that scores it, and the presentations that are running.
