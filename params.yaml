@@ -4,13 +4,13 @@
 operations:
   # Where the nightly drop arrives: a folder, a zip or an s3:// prefix. `{as_of}` stands for the date.
   # NESYDROP_DROP takes its place when set.
-  drop: data/drop
+  drop: "data/drop"
   # Decides when a day is complete, as in Europe/London.
-  time_zone: UTC
+  time_zone: "UTC"
   # When the ingest DAG starts waiting for the drop, in cron form.
-  schedule: 0 2 * * *
+  schedule: "0 2 * * *"
   # When the monitor DAG runs, in cron form.
-  monitor_schedule: 0 8 * * 1
+  monitor_schedule: "0 8 * * 1"
   # How often the ingest DAG looks for the drop.
   look_seconds: 120
   # How long a drop must stay unchanged before it counts as complete, unless it has a _SUCCESS file.
@@ -64,7 +64,7 @@ cohorts:
 # The model and its training.
 model:
   # `live` forecasts from any day of a running course; `paper` is the published method.
-  preset: live
+  preset: "live"
   # Seeds the weights and the order of training.
   seed: 42
   # Most optimiser steps of the `live` preset. Little data takes fewer.
@@ -147,6 +147,6 @@ monitor:
 # What `dvc repro` works from.
 repro:
   # A local folder or zip.
-  drop: data/drop
-  # Outcomes known by the end of this date are learned from.
-  as_of: yesterday
+  drop: "data/drop"
+  # Outcomes known by the end of this date are learned from. Keep the quotes: DVC refuses a bare date.
+  as_of: "yesterday"

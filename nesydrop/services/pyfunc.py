@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import warnings
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -79,7 +80,9 @@ def save_pyfunc(
     network: Path, folder: Path, suites: Path, settings: TableSettings, outcomes_through: date
 ) -> None:
     """Wrap a model's saved form. It is stored as code and safetensors, and nothing is pickled."""
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, warnings.catch_warnings():
+        # MLflow would run an example, and this model's input is a whole drop.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         parts = {"network": network, "expectations": suites}
         artifacts = {name: str(shutil.copytree(path, Path(scratch, name))) for name, path in parts.items()}
         (entry := Path(scratch, "drop_scorer.py")).write_text(ENTRY)

@@ -57,4 +57,4 @@ class ReproSettings(Section):
     drop: str = "data/drop"
     """A local folder or zip."""
     as_of: date | Literal["yesterday"] = "yesterday"
-    """Outcomes known by the end of this date are learned from."""
+    """Outcomes known by the end of this date are learned from. Keep the quotes: DVC refuses a bare date."""

@@ -1,9 +1,8 @@
 """Settings as the text of a params.yaml, each under its description. Run it to print the defaults."""
 
+import json
 import sys
 import textwrap
-
-import yaml
 
 from nesydrop.settings import Settings
 from nesydrop.settings.section import Section
@@ -24,9 +23,8 @@ def _block(name: str, section: Section) -> str:
         if isinstance(value := getattr(section, key), Section):
             body += _block(key, value)
         else:
-            body += yaml.safe_dump(
-                {key: plain}, default_flow_style=None if isinstance(plain, list) else False
-            )
+            # JSON is YAML with its text in quotes, so a date typed in its place stays text, as DVC needs.
+            body += f"{key}: {json.dumps(plain, ensure_ascii=False)}\n"
     return f"{name}:\n{textwrap.indent(body, '  ')}" if body else f"{name}: {{}}\n"
 
 

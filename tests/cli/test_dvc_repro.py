@@ -19,7 +19,7 @@ def test_dvc_repro_goes_from_a_drop_to_an_evaluated_model_and_skips_what_has_not
         return subprocess.check_output(["dvc", *arguments], cwd=workspace.root, env=environment, text=True)
 
     shutil.copytree(drop, workspace.root / "data/drop")
-    with_settings(workspace, repro={"as_of": as_of})
+    with_settings(workspace, repro={"as_of": str(as_of)})
     assert dvc("repro").count("Running stage") == 2
     metrics = json.loads((workspace.root / "data/metrics.json").read_text())
     assert (
