@@ -19,6 +19,7 @@ class ExtraWork:
         self._work = work = tonight.coursework
         self._anyway = carrying_on.submitted
         self._today, self._until = tonight.snapshot.day, carrying_on.snapshot.day
+        self._overdue = work.deadline <= self._today
         by_then = ~np.isnan(carrying_on.snapshot.work.submitted[classmates])
         self.most_submissions = int(np.percentile(by_then.sum(axis=1), percentile))
         """By the plan's last day, counted from the start of the course."""
@@ -34,23 +35,23 @@ class ExtraWork:
     def submissions(self, rows: np.ndarray, *, ahead: bool) -> np.ndarray:
         """Students by assessments: the day to hand in, else NaN. It includes what they would hand in anyway.
 
-        Missed work is caught up, the weightiest first, and coming deadlines are met. With `ahead`, they are
+        Overdue work is caught up, the weightiest first, and coming deadlines are met. With `ahead`, they are
         met early, and work that classmates have done before its deadline is caught up too.
         """
         work, anyway = self._work, self._anyway[rows]
         owed = ~work.submitted[rows] & np.isnan(anyway)
         day = np.maximum(work.deadline - ahead * self.most_days_early, self._today + 1)
-        coming = ~work.due & (day <= self._until)
+        coming = ~self._overdue & (day <= self._until)
         room = self.most_submissions - (~owed).sum(axis=1)
 
         met = owed & coming & (self._place(owed & coming) <= room[:, None])
-        backlog = owed & (work.due | (ahead & self._done_by_classmates & ~coming))
+        backlog = owed & (self._overdue | (ahead & self._done_by_classmates & ~coming))
         place = self._place(backlog)
         turn = self._today + DAYS_A_PIECE * place
         backlog &= (place <= (room - met.sum(axis=1))[:, None]) & (turn <= self._until)
         return np.select([met | ~np.isnan(anyway), backlog], [day, turn], np.nan)
 
     def _place(self, queue: np.ndarray) -> np.ndarray:
-        """From 1, in each student's queue: work whose deadline has passed, then by weight."""
-        order = np.lexsort((-self._work.weight, ~(self._work.deadline <= self._today)))
+        """From 1, in each student's queue: overdue work first, then by weight."""
+        order = np.lexsort((-self._work.weight, ~self._overdue))
         return queue[:, order].cumsum(axis=1)[:, np.argsort(order)]
