@@ -43,11 +43,13 @@ def wait_for_training(ti: Any) -> bool:
 def plan(ti: Any) -> list[str]:
     """The cohorts to publish. Airflow maps only over a return value, so the plan has a key of its own."""
     from nesydrop.pipeline.nights import NothingToScore, plan_night
+    from nesydrop.pipeline.retention import expire
 
     night = tonight()
     try:
         planned = plan_night(workspace, night.as_of, night.data_version)
     except NothingToScore as holiday:
+        expire(workspace, night.as_of)
         raise AirflowSkipException(str(holiday)) from holiday
     ti.xcom_push("plan", planned)
     return planned["cohorts"]

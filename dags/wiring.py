@@ -48,7 +48,8 @@ def tonight(context: Context | None = None) -> Night:
     """The night of the running task: its asset event's, the operator's choice, or the schedule's."""
     context = context or get_current_context()
     for events in context["triggering_asset_events"].values():
-        return Night(events[-1].extra["as_of"], events[-1].extra.get("data_version"))
+        if "as_of" in (extra := events[-1].extra):  # An event made by hand in the UI has none.
+            return Night(extra["as_of"], extra.get("data_version"))
     run = context["dag_run"]
     scheduled = workspace.as_of_at(run.logical_date or run.run_after)
     return Night(context["params"]["as_of"] or scheduled.isoformat())

@@ -103,6 +103,14 @@ def test_a_reader_without_credentials_is_turned_away(cluster, server, path):
     assert requests.get(f"{cluster.url(server)}/{path}", timeout=60).status_code in (401, 403)
 
 
+def test_the_monitor_publishes_its_report_and_asks_for_nothing_when_all_is_well(cluster, first_night):
+    cluster.airflow.trigger("monitor", as_of=str(LAST_NIGHT))
+    run = cluster.airflow.finished_run("monitor", 1)
+    assert cluster.airflow.states(run) == {"review": "success", "request_retraining": "skipped"}
+    report = cluster.airflow.links(run, "review")["Monitor report"]
+    assert "<html" in cluster.files("cat", report.replace("s3://", "store:"))
+
+
 def test_a_backfill_outlasts_an_mlflow_outage_and_skips_training(cluster, university, first_night):
     airflow, earlier = cluster.airflow, LAST_NIGHT - timedelta(days=1)
     cluster.place_drop(university[0], earlier)

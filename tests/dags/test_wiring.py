@@ -1,0 +1,73 @@
+"""What Airflow finds when it parses a new workspace's DAG folder."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from nesydrop.pipeline.workspace import init_workspace
+from nesydrop.services.local_servers import airflow_environment
+
+PARAMS = """
+operations: {schedule: "30 3 * * *", time_zone: Europe/London}
+promotion: {needs_approval: true}
+"""
+DESCRIBE = """
+import json, pathlib, runpy, sys
+from airflow.sdk.definitions._internal.contextmanager import DagContext
+
+sys.path.insert(0, "dags")
+DagContext.current_autoregister_module_name = "__main__"
+for name in ("ingest", "retrain", "score", "monitor"):
+    runpy.run_path(f"dags/{name}.py")
+modules = sorted(sys.modules)
+dags = {dag.dag_id: dag for dag, _ in DagContext.autoregistered_dags}
+
+from nesydrop.errors import NesyDropError
+from nesydrop.services.drops import DropIncomplete
+from nesydrop.services.outage import ServiceDown
+
+policy = dags["ingest"].get_task("store_drop").retry_policy
+pathlib.Path("found.json").write_text(json.dumps({
+    "modules": modules,
+    "schedule": [dags["ingest"].timetable.expression, str(dags["ingest"].timetable.timezone)],
+    "after": {f"{task.dag_id}.{task.task_id}": sorted(task.upstream_task_ids)
+              for dag in dags.values() for task in dag.tasks},
+    "decisions": {error.__name__: policy.evaluate(error("x"), 1, 4).action.name
+                  for error in (NesyDropError, ServiceDown, DropIncomplete, MemoryError)},
+}))
+"""
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    root = init_workspace(tmp_path_factory.mktemp("workspace")).root
+    (root / "params.yaml").write_text(PARAMS)
+    environment = os.environ | airflow_environment(root, root / "airflow")
+    subprocess.run([sys.executable, "-c", DESCRIBE], cwd=root, env=environment, check=True)
+    return json.loads((root / "found.json").read_bytes())
+
+
+def test_parsing_imports_no_heavy_library(found):
+    assert "nesydrop.settings" in found["modules"]
+    assert not {"boto3", "dvc", "great_expectations", "mlflow", "pandas", "torch"} & set(found["modules"])
+
+
+def test_the_schedule_comes_from_the_workspace(found):
+    assert found["schedule"] == ["30 3 * * *", "Europe/London"]
+
+
+def test_approval_stands_between_the_gate_and_promotion(found):
+    assert found["after"]["retrain.approve"] == ["gate"]
+    assert "approve" in found["after"]["retrain.promote"]
+
+
+def test_only_what_may_pass_by_itself_is_retried(found):
+    assert found["decisions"] == {
+        "NesyDropError": "FAIL",
+        "ServiceDown": "RETRY",
+        "DropIncomplete": "RETRY",
+        "MemoryError": "DEFAULT",
+    }
