@@ -111,8 +111,13 @@ class DropReader:
         (batch,) = self._batches(schema.STUDENT_ASSESSMENT)
         assessment = self._match(batch, "assessments", "id_assessment")
         batch.rows["cohort"] = take(self.rows["assessments"].cohort, assessment)
-        self._match(batch, "studentInfo", "id_student")
+        is_unknown = self._indexes["studentInfo"].positions(batch.rows) < 0
+        # Banked marks are dated -1, so they can be exported before their student has registered.
+        is_early = is_unknown & (assessment >= 0) & (batch.rows.is_banked == 1).to_numpy()
+        batch.rows["banked_early"] = is_early
+        batch.mark("unmatched", "id_student", is_unknown & ~is_early)
         self._keep(batch)
+        self.rows["studentAssessment"] = self.rows["studentAssessment"].query("not banked_early")
 
     def _read_clicks(self, scratch: Path) -> ClickSpill:
         spill = ClickSpill(scratch, self.courses, self._settings.max_cohort_click_rows)

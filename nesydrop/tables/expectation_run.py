@@ -75,7 +75,7 @@ class ExpectationRun:
                     if measured.get("observed_value"):
                         title += f" (found {str(measured['observed_value'])[:200]})"
                     yield Finding(
-                        check.level(result["success"]),
+                        check.level(result["success"], measured.get("unexpected_count", 0)),
                         title,
                         check.meta.remedy,
                         table,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.batch import FAULTS, Batch
-from nesydrop.tables.finding import Example, Finding, listed
+from nesydrop.tables.finding import Example, Finding, Level, listed
 from nesydrop.tables.schema import Table
 from nesydrop.tables.suites import Check, Suite
 
@@ -64,6 +64,7 @@ class Ledger:
     def findings(self, number: int, passed: bool) -> Iterator[Finding]:
         """One for each column in which rows broke this check."""
         check = self.suite.checks[number]
+        level = check.level(passed, self._counts[number].total())
         for column, count in self._counts[number].items():
             title, remedy = check.meta.title or f"rows break {check.type}", check.meta.remedy
             if check.column == "unreadable":
@@ -72,12 +73,12 @@ class Ledger:
                 title += f" ({_REFERENTS[column]})"
             elif values := sorted(self._new_values[number]):
                 title += ": " + listed([value[:40] for value in values])
-            if passed or check.severity != "critical":
+            if level is not Level.BLOCK:
                 remedy = f"{_OUTCOMES[check.meta.then]} {remedy}".strip()
             files = self._files[number, column]
             file = next(iter(files)) if len(files) == 1 else None
             examples = self._examples[number, column]
-            yield Finding(check.level(passed), title, remedy, self.table.name, file, column, count, examples)
+            yield Finding(level, title, remedy, self.table.name, file, column, count, examples)
 
     def _record(self, number: int, check: Check, batch: Batch) -> np.ndarray:
         try:

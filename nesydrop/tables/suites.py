@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.finding import Level
@@ -23,6 +23,8 @@ class Meta(BaseModel):
     remedy: str = "Correct the export, or edit this expectation in its suite."
     then: Literal["keep", "blank", "set_aside"] = "keep"
     """What happens to a row that breaks the expectation, if the drop is accepted."""
+    forgiven_rows: NonNegativeInt = 0
+    """This many faulty rows do not block whatever their share, which is large while a table is young."""
 
 
 class Check(BaseModel):
@@ -43,9 +45,10 @@ class Check(BaseModel):
         """Whether `broken_by` can tell which rows break it."""
         return self.type in (_IN_SET, _BETWEEN, _NULL, _NOT_NULL) and not self.kwargs.get("row_condition")
 
-    def level(self, passed: bool) -> Level:
+    def level(self, passed: bool, broken: int) -> Level:
         """A critical check that some rows break within its tolerance only warns."""
-        return Level.WARN if passed and self.severity == "critical" else _LEVELS[self.severity]
+        is_tolerated = passed or 0 < broken <= self.meta.forgiven_rows
+        return Level.WARN if is_tolerated and self.severity == "critical" else _LEVELS[self.severity]
 
     def tolerates(self, broken: int, judged: int) -> bool:
         return not broken or (judged - broken) / judged >= self.kwargs.get("mostly", 1)

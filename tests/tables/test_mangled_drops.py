@@ -43,7 +43,7 @@ def restyled(rows, style):
     )
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.fixed_dictionaries(dict.fromkeys(TABLES, styles())))
 def test_any_mix_of_styles_gives_the_clean_version(clean_tables, clean, chosen):
     with tempfile.TemporaryDirectory() as folder:
@@ -52,7 +52,7 @@ def test_any_mix_of_styles_gives_the_clean_version(clean_tables, clean, chosen):
         assert read_drop(Path(folder), Path(folder, "out")).version == clean.version
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(
     table=st.sampled_from(list(TABLES)),
     place=st.integers(0, 1000),

@@ -58,6 +58,22 @@ def test_a_few_stray_rows_are_set_aside_counted_and_kept(tables, clean, validate
     )
 
 
+@pytest.mark.parametrize(
+    ("is_banked", "rows", "verdict"), [("1", 60, "accepted"), ("0", 3, "accepted with warnings")]
+)
+def test_early_banked_marks_and_a_handful_of_strays_do_not_block_a_young_table(
+    is_banked, rows, verdict, tables, clean, validate
+):
+    """OULAD dates banked marks -1, even those of students who register weeks later."""
+    for student in range(rows):
+        add_rows(
+            tables, "studentAssessment", id_student=str(student), date_submitted="-1", is_banked=is_banked
+        )
+    validation = validate(tables)
+    assert (validation.verdict, validation.dataset.version) == (verdict, clean.version)
+    assert validation.rows_set_aside["studentAssessment"] == rows
+
+
 def test_strays_within_tolerance_block_if_they_are_one_cohorts_last_week(tables, validate):
     clicks = tables["studentVle"]
     is_last_week = in_cohort(clicks, "AAA_2024J") & (clicks.date.astype(int) > DAY - 7)
