@@ -121,7 +121,7 @@ monitor:
   past_presentations: 3
   # How many times more, or fewer, clicks on an active day than usual is drift, over the course so far.
   click_factor: 1.35
-  # The same over the last 14 days, which vary more.
+  # How many times fewer is drift over the last 14 days, which vary more.
   recent_click_factor: 1.55
   # How many times more, or fewer, active days so far than usual is drift.
   active_days_factor: 1.4

@@ -16,12 +16,19 @@ from nesydrop.settings import Settings
 from nesydrop.tables.reading import read_drop
 
 
+def men_less_women(rows: pd.DataFrame, column: str, alike: list[str]) -> float:
+    """The coefficient of a regression with an intercept for each combination of `alike`."""
+    man = rows.man - rows.groupby(alike).man.transform("mean")
+    return (man * rows[column]).sum() / (man**2).sum()
+
+
 def take_apart(rows: pd.DataFrame) -> None:
     flagged = rows.risk >= 0.5
     ways = {
         "risk of 0.5 or more": flagged,
         "as many, shared equally among cohorts": within_capacity(rows, flagged.mean()),
         "riskiest tenth of each cohort": within_capacity(rows),
+        "riskiest tenth of everyone": rows.risk.rank(pct=True) > 0.9,
     }
     left = rows.assign(**ways, man=rows.gender == "M", flagged=flagged)[rows.dropout == 1]
     print(
@@ -33,10 +40,10 @@ def take_apart(rows: pd.DataFrame) -> None:
         "module": ["code_module"],
         "module and observed atoms": ["code_module", *observed],
     }.items():
-        man = left.man - left.groupby(alike).man.transform("mean")
-        print(f"Gap among students with the same {label}: {(man * left.flagged).sum() / (man**2).sum():.3f}")
+        print(f"Gap among students with the same {label}: {men_less_women(left, 'flagged', alike):.3f}")
+    for atom in observed:
+        print(f"Men less women in {atom}, within modules: {men_less_women(left, atom, ['code_module']):+.3f}")
     print("Risk less outcome rate:", (rows.risk - rows.dropout).groupby(rows.gender).mean(), sep="\n")
-    print("Atoms of those who failed or withdrew:", left.groupby("gender")[observed].mean().T, sep="\n")
     modules = rows.assign(women=rows.gender == "F").groupby("code_module")[["women", "dropout"]].mean()
     print(modules.assign(caught=left.groupby("code_module").flagged.mean()))
 

@@ -28,12 +28,12 @@ TREES = {
 }
 TREE_GRID = [
     {"num_leaves": leaves, "extra_trees": randomised}
-    for leaves in (7, 31, 127)
+    for leaves in (4, 7, 15, 63)
     for randomised in (False, True)
 ]
 MOST_ROUNDS, PATIENCE = 1500, 50
 HIDDEN_MODULE_SHARE = 0.1
-PENALTY_GRID = (0.001, 0.01, 0.1, 1.0)
+PENALTY_GRID = (0.0001, 0.001, 0.01, 0.1, 1.0)
 TUNING_ROWS, VALIDATION_ROWS, LOGISTIC_ROWS = 120_000, 40_000, 150_000
 
 

@@ -18,6 +18,7 @@ from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
 FIRST_DAY = 7
+EXAM_DAYS = 28
 FEWEST_STUDENTS = 10
 ERRORS = 3
 """Standard errors that a change must exceed."""
@@ -118,6 +119,8 @@ def compare_scores(now: Scores, past: list[Scores], settings: MonitorSettings) -
 
 
 def _read(sign: Sign, now: Scores, past: list[Scores], settings: MonitorSettings) -> Reading | None:
+    if sign.follows_deadlines and now.snapshot.day > now.snapshot.course.length - EXAM_DAYS:
+        return None
     tonight = sign.read(now)
     before = [estimate for estimate in map(sign.read, past) if not np.isnan(estimate.value)]
     if np.isnan(tonight.value) or not before:
@@ -127,7 +130,8 @@ def _read(sign: Sign, now: Scores, past: list[Scores], settings: MonitorSettings
     below, above = (
         (usual.value * (1 - 1 / limit), usual.value * (limit - 1)) if sign.counts_clicks else (limit, limit)
     )
-    low, high = max(usual.value - max(below, chance), 0), usual.value + max(above, chance)
+    low = max(usual.value - max(below, chance), 0)
+    high = np.inf if sign.follows_deadlines else usual.value + max(above, chance)
     return Reading(
         sign.name, sign.label, sign.form, tonight.value, usual.value, low, high, sign.counts_clicks
     )

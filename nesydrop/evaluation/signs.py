@@ -24,6 +24,8 @@ class Sign:
     """A feature to divide by, in place of the number of students."""
     counts_clicks: bool = False
     """Its limit is a factor, and a change is more likely a fault in the feed than something to learn."""
+    follows_deadlines: bool = False
+    """It jumps when a quiz is moved, and is erratic around exams. So only a fall counts, before then."""
 
     def read(self, scores: Scores) -> Estimate:
         """NaN if fewer than two students have anything to measure."""
@@ -48,7 +50,8 @@ SIGNS = (
     Sign("clicks", "Clicks on an active day", ".1f", lambda limits: limits.click_factor,
          "clicks", per="active_days", counts_clicks=True),
     Sign("recent_clicks", "Clicks on an active day, in the last 14 days", ".1f",
-         lambda limits: limits.recent_click_factor, "clicks_14", per="active_days_14", counts_clicks=True),
+         lambda limits: limits.recent_click_factor, "clicks_14", per="active_days_14", counts_clicks=True,
+         follows_deadlines=True),
     Sign("active_days", "Days active so far", ".1f", lambda limits: limits.active_days_factor,
          "active_days", counts_clicks=True),
     Sign("work", "Share of the work due that is handed in", ".0%", lambda limits: limits.work_change,

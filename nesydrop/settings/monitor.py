@@ -13,7 +13,7 @@ class MonitorSettings(Section):
     click_factor: float = Field(1.35, gt=1)
     """How many times more, or fewer, clicks on an active day than usual is drift, over the course so far."""
     recent_click_factor: float = Field(1.55, gt=1)
-    """The same over the last 14 days, which vary more."""
+    """How many times fewer is drift over the last 14 days, which vary more."""
     active_days_factor: float = Field(1.4, gt=1)
     """How many times more, or fewer, active days so far than usual is drift."""
     work_change: PositiveFloat = 0.15

@@ -45,6 +45,12 @@ def test_clicks_that_halved_only_lately_are_drift(drifted, tables):
     assert drifted(student_vle=lately) >= {"recent_clicks"}
 
 
+def test_a_burst_of_clicks_such_as_a_quiz_brings_is_not_drift_of_the_recent_ones(drifted, tables):
+    clicks = tables.student_vle
+    burst = clicks.assign(sum_click=clicks.sum_click.mask(clicks.date > 56, clicks.sum_click * 2))
+    assert "recent_clicks" not in drifted(student_vle=burst)
+
+
 def test_marks_on_another_scale_and_lost_submissions_are_drift(drifted, tables):
     work = tables.student_assessment
     assert drifted(student_assessment=work.assign(score=work.score / 10)) >= {"marks", "risk", "risks"}

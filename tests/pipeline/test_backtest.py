@@ -1,5 +1,6 @@
 import json
 import shutil
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -9,14 +10,30 @@ from typer.testing import CliRunner
 from nesydrop.cli.main import app
 from nesydrop.errors import NesyDropError
 from nesydrop.evaluation.backtest import Backtest
+from nesydrop.tables.simulation import simulate
 
 ENROLMENT = ["code_module", "code_presentation", "id_student"]
 
 
 @pytest.fixture(scope="module")
+def drop(tmp_path_factory):
+    """Smaller than the shared one, because these tests train six models."""
+    folder = tmp_path_factory.mktemp("drop")
+    simulate(
+        folder,
+        students=70,
+        resources=15,
+        presentations=2,
+        as_of=date(2024, 9, 1),
+        latest_start=date(2023, 10, 1),
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
 def root(tmp_path_factory):
     folder = tmp_path_factory.mktemp("workspace")
-    (folder / "params.yaml").write_text("model: {steps: 20}\n")
+    (folder / "params.yaml").write_text("model: {steps: 5}\n")
     return folder
 
 

@@ -23,7 +23,9 @@ WEEK = timedelta(weeks=1)
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory, drop, as_of):
-    workspace = init_workspace(tmp_path_factory.mktemp("workspace"))
+    folder = tmp_path_factory.mktemp("workspace")
+    (folder / "params.yaml").write_text("model: {steps: 60}\n")
+    workspace = init_workspace(folder)
     ingest(workspace, str(drop), as_of)
     train(workspace, "2023-10-01")
     promote(workspace)
