@@ -2,6 +2,7 @@
 
 import logging
 from datetime import date
+from importlib import metadata
 from typing import Literal, TypedDict
 
 from filelock import FileLock
@@ -13,6 +14,7 @@ from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.promotion import current_verdict
 from nesydrop.pipeline.serving import find_serving
 from nesydrop.pipeline.workspace import When, Workspace
+from nesydrop.services.digests import name_for
 from nesydrop.services.model_version import ModelVersion, Standing
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
@@ -44,7 +46,7 @@ def check_training(workspace: Workspace, as_of: When, data_version: str | None =
     if not (courses := training_courses(dataset, day)):
         return {"action": "skip", "reason": NOTHING_FINISHED.format(as_of=day), "model_version": None}
     serving, champion = find_serving(workspace, day, dataset), workspace.registry.champion()
-    twin = _twin(workspace, day, training_key(dataset, courses, workspace.settings))
+    twin = _twin(workspace, day, _key(workspace, dataset, courses))
 
     def check(
         action: Literal["train", "gate", "skip"], reason: str, about: ModelVersion | None
@@ -59,7 +61,7 @@ def check_training(workspace: Workspace, as_of: When, data_version: str | None =
     if not twin and not serving:
         return check("train", "No model can score this night yet.", None)
     if not twin:
-        new = f"{', '.join(unlearned)} finished" if unlearned else "The training data or settings changed"
+        new = f"{', '.join(unlearned)} finished" if unlearned else "The data, settings or release changed"
         return check("train", f"{new} after version {serving and serving.number} was trained.", None)
     learned = f"Version {twin.number} has the same data and settings, and"
     if twin.standing in (Standing.DECLINED, Standing.ROLLED_BACK):
@@ -74,7 +76,7 @@ def train(workspace: Workspace, as_of: When, data_version: str | None = None, fo
     day = workspace.as_of(as_of)
     dataset = dataset_for(workspace, day, data_version)
     courses = require_training_courses(dataset, day)
-    key = training_key(dataset, courses, workspace.settings)
+    key = _key(workspace, dataset, courses)
     # A second run on this machine waits, and then finds the first one's model.
     with FileLock(workspace.state / "training.lock"):
         twin = version = None if force else _twin(workspace, day, key)
@@ -118,6 +120,11 @@ def training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
         else:
             courses.append(course)
     return tuple(courses)
+
+
+def _key(workspace: Workspace, dataset: Dataset, courses: tuple[Course, ...]) -> str:
+    """A new release retrains too, because it may measure a feature differently."""
+    return name_for(training_key(dataset, courses, workspace.settings), metadata.version("nesydrop"))
 
 
 def _twin(workspace: Workspace, as_of: date, key: str) -> ModelVersion | None:

@@ -12,6 +12,7 @@ from typing import Any
 import mlflow.pyfunc
 import pandas as pd
 from mlflow.models import ModelSignature
+from mlflow.pyfunc.model import PythonModel
 from mlflow.types import ColSpec, Schema
 
 from nesydrop.errors import NesyDropError
@@ -41,7 +42,7 @@ set_model(DropScorer())
 """
 
 
-class DropScorer(mlflow.pyfunc.PythonModel):
+class DropScorer(PythonModel):
     """Gives a row for each enrolled student of each running cohort, for each row of input."""
 
     def load_context(self, context: Any) -> None:

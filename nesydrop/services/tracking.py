@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from botocore.exceptions import BotoCoreError
@@ -21,9 +21,6 @@ from sqlalchemy.exc import OperationalError
 
 from nesydrop.errors import NesyDropError
 from nesydrop.services.outage import ServiceDown
-
-if TYPE_CHECKING:
-    from mlflow.entities import Experiment
 
 
 class Tracking:
@@ -49,7 +46,7 @@ class Tracking:
     ) -> Iterator["Run"]:
         """One run in the experiment `nesydrop-<job>`. Nested `params` get dotted names."""
         with self.plain_errors():
-            experiment = self._experiment(f"nesydrop-{job}").experiment_id
+            experiment = self._experiment_id(f"nesydrop-{job}")
             info = self.client.create_run(experiment, tags=dict(tags or {}), run_name=name).info
             flat = pd.json_normalize(dict(params)).to_dict("records")[0]
             self.client.log_batch(info.run_id, params=[Param(key, str(value)) for key, value in flat.items()])
@@ -80,11 +77,16 @@ class Tracking:
                 f"MLflow at {where} did not answer. Run again once it is back. {cause}"
             ) from None
 
-    def _experiment(self, name: str) -> "Experiment":
-        if not self.client.get_experiment_by_name(name):
+    def _experiment_id(self, name: str) -> str:
+        if not (experiment := self.client.get_experiment_by_name(name)):
             with unless_it_exists():
                 self.client.create_experiment(name, None if self.has_server else f"{self._artifacts}/{name}")
-        return self.client.get_experiment_by_name(name)
+            experiment = self.client.get_experiment_by_name(name)
+        if not experiment or experiment.lifecycle_stage != "active":
+            raise NesyDropError(
+                f"The MLflow experiment {name} was deleted. Run `mlflow experiments restore`."
+            )
+        return experiment.experiment_id
 
 
 @dataclass(frozen=True)
