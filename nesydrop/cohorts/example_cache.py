@@ -8,8 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 
 from nesydrop.cohorts.examples import Example, example_in_hindsight, examples_by_day, training_days
@@ -70,28 +69,45 @@ def _code_digest() -> str:
 def _write(path: Path, examples: list[Example]) -> None:
     arrays = {}
     for number, example in enumerate(examples):
-        parts = {name: getattr(example, name) for name in _LABELS} | example.graph.nodes
-        for name, weights in example.graph.edges.items():
-            parts |= {f"{name}.{part}": getattr(weights, part) for part in _SPARSE_PARTS}
-        arrays |= {f"{number}.{name}": np.ascontiguousarray(array) for name, array in parts.items()}
+        arrays |= {f"{number}.{name}": getattr(example, name) for name in _LABELS}
+        arrays |= _graph_arrays(example.graph, f"{number}.graph")
+        if example.catching_up:
+            arrays |= _graph_arrays(example.catching_up, f"{number}.catching_up")
+    arrays["progress"] = np.array([example.graph.progress for example in examples])
     path.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-        save_file(arrays, partial.name, {"progress": json.dumps([e.graph.progress for e in examples])})
+        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, partial.name)
     Path(partial.name).replace(path)
 
 
+def _graph_arrays(graph: CompactGraph, prefix: str) -> dict[str, np.ndarray]:
+    arrays = {f"{prefix}.{kind}": matrix for kind, matrix in graph.nodes.items()}
+    for name, weights in graph.edges.items():
+        arrays |= {f"{prefix}.{name}.{part}": getattr(weights, part) for part in _SPARSE_PARTS}
+    return arrays
+
+
 def _read(path: Path, module: str, relations: tuple[str, ...]) -> list[Example]:
-    examples = []
-    with safe_open(path, "numpy") as saved:
-        for number, progress in enumerate(json.loads(saved.metadata()["progress"])):
-            nodes = {kind: saved.get_tensor(f"{number}.{kind}") for kind in NODE_TYPES}
-            edges = {
-                name: csr_array(
-                    tuple(saved.get_tensor(f"{number}.{name}.{part}") for part in _SPARSE_PARTS),
-                    shape=(len(nodes["student"]), len(nodes[TARGETS[name]])),
-                )
-                for name in relations
-            }
-            labels = (saved.get_tensor(f"{number}.{name}") for name in _LABELS)
-            examples.append(Example(CompactGraph(module, progress, nodes, edges), *labels))
-    return examples
+    arrays = load_file(path)
+
+    def graph(prefix: str, progress: float) -> CompactGraph:
+        nodes = {kind: arrays[f"{prefix}.{kind}"] for kind in NODE_TYPES}
+        edges = {
+            name: csr_array(
+                tuple(arrays[f"{prefix}.{name}.{part}"] for part in _SPARSE_PARTS),
+                shape=(len(nodes["student"]), len(nodes[TARGETS[name]])),
+            )
+            for name in relations
+        }
+        return CompactGraph(module, progress, nodes, edges)
+
+    return [
+        Example(
+            graph=graph(f"{number}.graph", progress),
+            **{name: arrays[f"{number}.{name}"] for name in _LABELS},
+            catching_up=graph(f"{number}.catching_up", progress)
+            if f"{number}.catching_up.student" in arrays
+            else None,
+        )
+        for number, progress in enumerate(arrays["progress"].tolist())
+    ]

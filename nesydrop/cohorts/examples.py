@@ -1,10 +1,11 @@
 """Training examples: a finished cohort's graph on one day, with what later happened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from nesydrop.cohorts.edits import caught_up, edited
 from nesydrop.cohorts.graph import CompactGraph, compact_graph
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.outcomes import dropout, lottery
@@ -14,6 +15,7 @@ from nesydrop.cohorts.timeline import Timeline
 
 MOST_STUDENTS = 4096
 """An example keeps a sample of a larger cohort, so that memory follows the number of examples."""
+MOST_CATCHING_UP = 64
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Example:
     final_atoms: np.ndarray
     """Students by atoms, as they stood when the course ended."""
     lottery: np.ndarray
+    catching_up: CompactGraph | None = None
+    """Apart from the rest: some students who have missed work, then the same ones had they handed it in."""
 
     def of_students(self, rows: np.ndarray) -> "Example":
         return Example(
@@ -67,7 +71,7 @@ def examples_by_day(
             example = example.of_students(
                 np.random.default_rng(day).permutation(measures.size)[:MOST_STUDENTS]
             )
-        examples.append(example)
+        examples.append(replace(example, catching_up=_catching_up(measures, graph, recipe)))
     return examples
 
 
@@ -79,3 +83,12 @@ def example_in_hindsight(timeline: Timeline, recipe: Recipe, relations: tuple[st
     return Example(
         compact_graph(measures, recipe, relations), outcomes, recipe.observe(measures), lottery(people)
     )
+
+
+def _catching_up(measures: Measures, graph: CompactGraph, recipe: Recipe) -> CompactGraph | None:
+    behind = np.flatnonzero(measures.coursework.missed.any(axis=1))
+    if not len(behind):
+        return None
+    rows = np.sort(np.random.default_rng(measures.snapshot.day).permutation(behind)[:MOST_CATCHING_UP])
+    after = edited(measures, rows, caught_up(measures, rows))
+    return graph.of_students(rows).followed_by(compact_graph(after, recipe, tuple(graph.edges)))

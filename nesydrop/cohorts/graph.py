@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import block_diag, csr_array, vstack
 from torch_geometric.data import HeteroData
 
 from nesydrop.cohorts import edges, items
@@ -46,6 +46,15 @@ class CompactGraph:
             for name, weights in self.edges.items()
         }
         return replace(self, nodes=self.nodes | {"student": self.nodes["student"][rows]}, edges=kept)
+
+    def followed_by(self, other: "CompactGraph") -> "CompactGraph":
+        """With the students of `other`, which has the same resources and assessments, after its own."""
+        students = np.concatenate([self.nodes["student"], other.nodes["student"]])
+        both = {
+            name: (block_diag if TARGETS[name] == "student" else vstack)([weights, other.edges[name]], "csr")
+            for name, weights in self.edges.items()
+        }
+        return replace(self, nodes=self.nodes | {"student": students}, edges=both)
 
     def to_hetero(self) -> HeteroData:
         graph = HeteroData()

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nesydrop.cohorts import rowwise
+from nesydrop.cohorts.edits import joined, work_by
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.snapshot import Snapshot
 from nesydrop.cohorts.timeline import Clicks
-from nesydrop.explain.what_if import joined, work_by
 
 STILL_ACTIVE_DAYS = 14
 

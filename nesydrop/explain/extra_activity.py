@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nesydrop.cohorts.activity import ACTIVITY_GROUPS, FORUM
+from nesydrop.cohorts.edits import joined
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.timeline import Clicks
 from nesydrop.explain.plan import Effort
-from nesydrop.explain.what_if import joined
 
 
 class Pace:

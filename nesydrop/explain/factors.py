@@ -74,7 +74,7 @@ FACTORS = (
             Figure("submissions", "{} handed in".format))),
     Factor("score", "Score so far, with missed work as 0", ("marks",), "^weighted_score",
            (Figure("weighted_score", "{} out of 100".format, "no mark yet"),)),
-    Factor("mark_trend", "Direction of marks", ("marks",), "slope|declining",
+    Factor("mark_trend", "Direction of marks", ("marks",), "slope|fall|declining",
            (Figure("mark_slope", "{:+} from one to the next".format, "too few marks"),)),
     Factor("marks", "Marks received", ("marks",), "",
            (Figure("mean_mark", "average {}".format, "no mark yet"), _count("marks", "mark"))),

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from nesydrop.cohorts.edits import caught_up, clicks_of
 from nesydrop.explain.carrying_on import carry_on
 from nesydrop.explain.extra_activity import ExtraActivity
 from nesydrop.explain.on_track import on_track
-from nesydrop.explain.what_if import WhatIf, clicks_of, work_by
+from nesydrop.explain.what_if import WhatIf
 from nesydrop.model.scoring import Scores, score_snapshot
 
 NOTICEABLE = 0.01
@@ -23,7 +24,7 @@ def risk_rises(scores: Scores) -> pd.DataFrame:
     tonight, everyone = scores.measures, np.arange(scores.measures.size)
     day, missed = scores.snapshot.day, tonight.coursework.missed
     what_if = WhatIf(scores)
-    handed_in = work_by(day, tonight, everyone, np.where(missed, day, np.nan))
+    handed_in = caught_up(tonight, everyone)
     after = what_if.risk(everyone, scores.snapshot.clicks.take(everyone[:0]), handed_in)
     future = carry_on(tonight, DAYS)
     later = WhatIf(score_snapshot(scores.model, future.snapshot))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nesydrop.cohorts.edits import clicks_of, joined, work_by
 from nesydrop.cohorts.timeline import Clicks
 from nesydrop.explain.carrying_on import carry_on
 from nesydrop.explain.extra_activity import ExtraActivity
@@ -11,7 +12,7 @@ from nesydrop.explain.extra_work import ExtraWork
 from nesydrop.explain.on_track import on_track
 from nesydrop.explain.plan import NO_EFFORT, Effort, Plan
 from nesydrop.explain.plan_steps import PlanWriter
-from nesydrop.explain.what_if import WhatIf, clicks_of, joined, work_by
+from nesydrop.explain.what_if import WhatIf
 from nesydrop.model.scoring import Scores, score_snapshot
 from nesydrop.settings.explain import ExplainSettings
 

@@ -1,14 +1,10 @@
 """Scoring students with events added, through the real feature code."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from nesydrop.cohorts import rowwise
+from nesydrop.cohorts.edits import edited
 from nesydrop.cohorts.graph import TARGETS, compact_graph
-from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import cut
-from nesydrop.cohorts.timeline import Clicks, Work, marking_delay
+from nesydrop.cohorts.timeline import Clicks, Work
 from nesydrop.model.frozen_cohort import FrozenCohort
 from nesydrop.model.scoring import Scores
 
@@ -22,51 +18,7 @@ class WhatIf:
 
     def risk(self, rows: np.ndarray, clicks: Clicks, work: Work) -> np.ndarray:
         """Of ascending `rows`, with `clicks` added and `work` in place of theirs. Both index `rows`."""
-        snapshot, preset = self.scores.snapshot, self.scores.model.preset
-        edited = replace(
-            snapshot,
-            students=snapshot.students.iloc[rows],
-            clicks=joined(clicks_of(snapshot.clicks, rows, len(snapshot.students)), clicks),
-            work=work,
-        )
+        preset = self.scores.model.preset
         relations = tuple(name for name in preset.relations if TARGETS[name] != "student")
-        graph = compact_graph(Measures(edited, self.scores.measures), preset.recipe, relations)
+        graph = compact_graph(edited(self.scores.measures, rows, work, clicks), preset.recipe, relations)
         return self._frozen.risk_if(rows, graph)
-
-
-def joined(*parts: Clicks) -> Clicks:
-    columns = zip(*((part.student, part.resource, part.day, part.count) for part in parts), strict=True)
-    return Clicks(*(np.concatenate(column, dtype=np.int32) for column in columns))
-
-
-def clicks_of(clicks: Clicks, rows: np.ndarray, students: int) -> Clicks:
-    """The entries of `rows`, with students renumbered by their place there."""
-    place = np.full(students, -1, np.int32)
-    place[rows] = np.arange(len(rows))
-    renumbered = replace(clicks, student=place[clicks.student])
-    return renumbered.take(np.flatnonzero(renumbered.student >= 0))
-
-
-def work_by(day: int, tonight: Measures, rows: np.ndarray, submitted: np.ndarray) -> Work:
-    """The work of `rows` on `day`, had they `submitted` on these days all that is not in yet (NaN: never).
-
-    A mark that arrives meanwhile is the student's own average, or else the cohort's. Where nobody has a mark
-    yet, none is made up.
-    """
-    snapshot, work = tonight.snapshot, tonight.snapshot.work
-    averages = rowwise.mean(work.score)
-    assumed = np.where(np.isnan(averages), rowwise.mean(averages[None]), averages)[rows, None]
-    new = np.isnan(work.submitted[rows])
-    submitted = np.where(new, submitted, work.submitted[rows])
-    expected = submitted + marking_delay(snapshot.assessments, snapshot.settings)
-    # Work that should have been marked by tonight, and was not, stays unmarked.
-    to_come = np.isnan(work.score[rows]) & ~work.banked[rows] & (new | (expected > snapshot.day))
-    foreseen = Work(
-        submitted=submitted,
-        score=np.where(to_come, assumed, work.score[rows]),
-        marked=np.where(to_come, expected, work.marked[rows]),
-        banked=work.banked[rows],
-    )
-    students, no_clicks = snapshot.students.iloc[rows], snapshot.clicks.take(rows[:0])
-    timeline = replace(snapshot, students=students, clicks=no_clicks, work=foreseen)
-    return cut(timeline, day, keep_leavers=True).work

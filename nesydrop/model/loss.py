@@ -43,3 +43,12 @@ def dropout_loss(prediction: Prediction, batch: Batch, class_weight: Tensor | No
 def atom_loss(prediction: Prediction, batch: Batch) -> Tensor:
     each = binary_cross_entropy_with_logits(prediction.atom_logits, batch.final_atoms, reduction="none")
     return each.mean(dim=1) @ batch.counted / batch.counted.sum()
+
+
+def catching_up_loss(prediction: Prediction) -> Tensor:
+    """On `Example.catching_up`: how far handing in missed work raises the logit.
+
+    Students who hand in very late do worse than most, and left alone the model would hold that against them.
+    """
+    before, after = prediction.logit.chunk(2)
+    return (after - before).relu().mean()

@@ -4,14 +4,15 @@ import numpy as np
 import torch
 
 from nesydrop.cohorts.examples import Example
-from nesydrop.model.loss import Batch, atom_loss, dropout_loss, in_loss
+from nesydrop.model.loss import Batch, atom_loss, catching_up_loss, dropout_loss, in_loss
 from nesydrop.model.network import NeSyDrop
 from nesydrop.progress import with_progress
 
 SNAPSHOTS = 6
 STUDENTS = 128
 LEARNING_RATE = 1.2e-3
-RULE_LEARNING_RATE = 2e-2
+FAST_LEARNING_RATE = 1.5e-2
+"""For the rules and the modules' offsets, which are few and have far to go."""
 WEIGHT_DECAY = 0.05
 UNKNOWN_MODULE_SHARE = 0.1
 """How often a snapshot's module is hidden, so that the model also serves modules it has never seen."""
@@ -19,6 +20,7 @@ FEWEST_STEPS = 150
 PEOPLE_PER_STEP = 14
 """More days of the same people teach little, so the length of training follows the number of people."""
 ATOM_WEIGHT = 0.5
+CATCHING_UP_WEIGHT = 2.0
 LOG_EVERY = 25
 
 
@@ -33,19 +35,24 @@ def take_sampled_steps(
     sizes = np.array([len(rows) for rows in labelled])
     people = np.unique(np.concatenate([e.lottery[rows] for e, rows in zip(examples, labelled, strict=True)]))
     steps = min(most_steps, max(FEWEST_STEPS, len(people) // PEOPLE_PER_STEP))
-    rules = list(model.rules.parameters())
+    offsets = model.encoder.module_offsets.weight
     groups = [
-        {"params": [*model.encoder.parameters(), *model.atoms.parameters()], "weight_decay": WEIGHT_DECAY},
-        {"params": rules, "weight_decay": 0},
+        {"params": [p for p in (*model.encoder.parameters(), *model.atoms.parameters()) if p is not offsets]},
+        {"params": [offsets, *model.rules.parameters()], "weight_decay": 0},
     ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, [LEARNING_RATE, RULE_LEARNING_RATE], total_steps=steps
+        optimiser, [LEARNING_RATE, FAST_LEARNING_RATE], total_steps=steps
     )
     curves, recent = [], []
-    model.train()
+    pairs = [example.catching_up for example in examples if example.catching_up]
     for step in with_progress(range(1, steps + 1), "Training"):
         optimiser.zero_grad()
+        if pairs:
+            # Without noise, which would swamp the difference within a pair.
+            pair = pairs[random.integers(len(pairs))].to_hetero().to(model.device)
+            (CATCHING_UP_WEIGHT * catching_up_loss(model.eval()(pair))).backward()
+        model.train()
         for index in random.choice(len(examples), SNAPSHOTS, p=sizes / sizes.sum()):
             rows = random.permutation(labelled[index])[:STUDENTS]
             batch = Batch.of(examples[index].of_students(rows), holdout_share, model.device)

@@ -86,6 +86,9 @@ ATTAINMENT = (
     Feature("lowest_mark", "marks", "mark", "Lowest mark", lambda m: rowwise.lowest(m.coursework.score)),
     Feature("mark_slope", "marks", "mark", "Change in marks from one assignment to the next",
             lambda m: rowwise.slope(m.coursework.marks_in_order)),
+    # Slopes of two or three marks are wild, and would hide the few points that decide `score_declining`.
+    Feature("mark_fall", "marks", "level", "How clearly marks are falling",
+            lambda m: -np.tanh((rowwise.slope(m.coursework.marks_in_order) + 3) / 4)),
     Feature("standard_mark", "marks", "deviations", "Weighted mark against the cohort",
             lambda m: rowwise.mean(m.coursework.standard_score, m.coursework.weight)),
     Feature("last_standard_mark", "marks", "deviations", "Latest mark against the cohort",
