@@ -47,3 +47,11 @@ demo: setup
 
 test-services: setup
 	servers=$$(.ci/services) && PATH="$$servers:$$PATH" pytest -m services tests/stack
+
+.PHONY: test-wheel bench
+
+test-wheel: setup
+	.ci/wheel
+
+bench: setup
+	python -m benchmarks "$(or $(DATA),$(error Give the real OULAD as CSV files: make bench DATA=folder))" $(if $(ONLY),--only $(ONLY))

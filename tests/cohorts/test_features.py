@@ -117,3 +117,10 @@ def test_another_module_s_result_is_unknown_until_it_has_been_marked(measure):
     others = [("a", "BBB", -250, 10, -260, None, "Pass")]
     assert values(measure(23, others=others), "earlier_passes") == [0]
     assert values(measure(24, others=others), "earlier_passes") == [1]
+
+
+@pytest.mark.parametrize(("other_weight", "mark"), [(30, np.nan), (0, 1)])
+def test_a_tick_on_weightless_work_is_no_mark_unless_all_work_is_weightless(measure, other_weight, mark):
+    assessments = [("t0", "TMA", 5, 0), ("t1", "TMA", 90, other_weight)]
+    measures = measure(30, work=[("t0", "a", 5, False, 1, None)], assessments=assessments)
+    np.testing.assert_equal(values(measures, "mean_mark", "missed"), [mark, 0])

@@ -1,0 +1,138 @@
+"""Time each feature beside its reference, and print the rows of docs/performance.md."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.night import University
+from benchmarks.timing import CHECKOUT, NESYDROP, row, timed
+
+OULAD_NIGHT = "2014-11-26"
+SIMULATED_NIGHT = "2025-11-26"
+PARSE_DAG = """
+import runpy, sys, time
+import airflow.sdk  # The DAG processor has Airflow loaded before it parses a file.
+sys.path.insert(0, "dags")
+began = time.perf_counter()
+runpy.run_path(sys.argv[1])
+print(time.perf_counter() - began)
+"""
+EXPLAIN = """
+import json, sys
+from benchmarks.explanations import lime_and_plan_seconds
+from nesydrop.analysis import Analysis
+from nesydrop.model.scoring import score_cohort
+night = Analysis(sys.argv[1], as_of=sys.argv[2], workspace=sys.argv[3])
+print(json.dumps(lime_and_plan_seconds(score_cohort(night.model, night.dataset.cohort("DDD_2014J"), 56))))
+"""
+
+
+def last_line(*command: object, environment: dict[str, str] | None = None) -> dict | float:
+    return json.loads(timed(sys.executable, *command, environment=environment).output.splitlines()[-1])
+
+
+def startup(_: Path, scratch: Path) -> None:
+    row("`nesydrop --help`", f"{min(timed(NESYDROP, '--help').seconds for _ in range(5)):.2f} s")
+    home = {"AIRFLOW_HOME": str(scratch)}
+    files = (CHECKOUT / "dags").glob("*.py")
+    row(
+        "Parsing the slowest DAG file",
+        f"{max(last_line('-c', PARSE_DAG, f, environment=home) for f in files):.2f} s",
+    )
+
+
+def step(oulad: Path, _: Path, stock_layer: str = "stock") -> None:
+    dense, stock = (
+        last_line("-m", "benchmarks.training_step", oulad, layer) for layer in ("dense", stock_layer)
+    )
+    figures = "{seconds:.2f} s, {gigabytes:.2f} GB".format_map
+    ratios = f"{stock['seconds'] / dense['seconds']:.1f}x, {dense['gigabytes'] / stock['gigabytes']:.0%} of the memory"
+    row(
+        f"Training step on {dense['graphs']} graphs",
+        figures(dense),
+        f"{stock_layer}: {figures(stock)}",
+        ratios,
+    )
+
+
+def compiled(oulad: Path, scratch: Path) -> None:
+    step(oulad, scratch, "compiled")
+
+
+def demo(_: Path, scratch: Path) -> None:
+    row("`make demo`", timed(sys.executable, "scripts/demo.py", "--folder", scratch / "demo"))
+    every_interface("Demo university", simulated(scratch))
+
+
+def real(oulad: Path, scratch: Path) -> None:
+    university = University(scratch / "workspace", oulad, OULAD_NIGHT)
+    every_interface("OULAD", university)
+    seconds = last_line("-c", EXPLAIN, oulad, OULAD_NIGHT, university.workspace)
+    ours, stock = f"{seconds['ours'] * 1000:.1f} ms", f"stock: {seconds['stock']:.1f} s"
+    row("LIME and a plan for a student", ours, stock, f"{seconds['times_faster']:,.0f}x")
+
+
+def tenfold(_: Path, scratch: Path) -> None:
+    """Both sizes are simulated, so that they differ in nothing else."""
+    shape = ("--presentations", 4, "--students", 1480, "--resources", 290)
+    for modules in (6, 60):
+        steps(
+            f"{4 * modules} simulated cohorts",
+            simulated(scratch / str(modules), "--modules", modules, *shape),
+        )
+
+
+def mooc(_: Path, scratch: Path) -> None:
+    shape = ("--modules", 1, "--presentations", 2, "--resources", 2000, "--activity", 0.15)
+    for students in (10_000, 100_000):
+        steps(f"Cohorts of {students:,}", simulated(scratch / str(students), "--students", students, *shape))
+
+
+def simulated(scratch: Path, *shape: object) -> University:
+    timed(
+        NESYDROP,
+        "simulate",
+        scratch / "drop",
+        "--as-of",
+        SIMULATED_NIGHT,
+        "--latest-start",
+        "2025-10",
+        *shape,
+    )
+    return University(scratch / "workspace", scratch / "drop", SIMULATED_NIGHT)
+
+
+def steps(name: str, university: University) -> None:
+    for command, timing in university.steps().items():
+        row(f"{name}: `{command}`", timing)
+
+
+def every_interface(name: str, university: University) -> None:
+    steps(name, university)
+    clicks = university.drop / "studentVle.csv"
+    read = "import sys, time, pandas; t = time.time(); pandas.read_csv(sys.argv[1]); print(time.time() - t)"
+    reading, night = last_line("-c", read, clicks), university.night_by_command()
+    row(f"{name}: a whole night", night, f"`read_csv`: {reading:.2f} s", f"{night.seconds / reading:.1f}x")
+    dags = university.night_by_dags()
+    row(f"{name}: the same through Airflow", dags, "", f"{dags.seconds - night.seconds:+.0f} s")
+    row(f"{name}: load, score all and explain one in Python", university.analysis())
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (startup, step, compiled, demo, real, tenfold, mooc)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "oulad", type=Path, help="the real OULAD as CSV files, as `nesydrop download` writes it"
+    )
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    arguments = parser.parse_args()
+    row("Work", "Measured", "Reference", "Ratio")
+    for name in arguments.only:
+        with TemporaryDirectory() as scratch:
+            parts[name](arguments.oulad.resolve(), Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""One paper-size training step on each graph of a drop: the dense path against stock `HGTConv`.
+
+python -m benchmarks.training_step DROP {dense,stock,compiled}
+"""
+
+import argparse
+import json
+import statistics
+import time
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from torch import Tensor
+from torch_geometric.data import HeteroData
+from torch_geometric.nn import HGTConv
+
+from nesydrop.cohorts.example_cache import gather_examples
+from nesydrop.cohorts.graph import NODE_TYPES
+from nesydrop.model.encoder import Encoder
+from nesydrop.model.loss import Batch, atom_loss, dropout_loss
+from nesydrop.model.network import NeSyDrop, best_device
+from nesydrop.model.preset import PAPER, Preset
+from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.tables.reading import read_drop
+
+
+class StockEncoder(Encoder):
+    """The same encoder as it would be written on PyTorch Geometric's own layer."""
+
+    def __init__(self, preset: Preset) -> None:
+        super().__init__(preset)
+        metadata = (list(NODE_TYPES), self.edge_types)
+        self.layers = torch.nn.ModuleList(
+            HGTConv(preset.width, preset.width, metadata, preset.heads) for _ in range(preset.layers)
+        )
+
+    def forward(self, graph: HeteroData) -> Tensor:
+        states = {kind: self.inputs[kind](graph[kind].x) for kind in NODE_TYPES if kind != "student"}
+        states["student"] = self.embed_students(graph["student"].x, graph.module)
+        edges = {edge_type: graph[edge_type].edge_index for edge_type in self.edge_types}
+        for depth, layer in enumerate(self.layers):
+            states = {kind: self.update(depth, states[kind], x) for kind, x in layer(states, edges).items()}
+        return states["student"]
+
+
+def steps(model: NeSyDrop, optimiser: torch.optim.Optimizer, batches: list[Batch]) -> float:
+    began = time.perf_counter()
+    for batch in batches:
+        prediction = model(batch.graph)
+        loss = dropout_loss(prediction, batch) + atom_loss(prediction, batch)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        loss.item()  # Waits for a GPU.
+    return time.perf_counter() - began
+
+
+def peak_gigabytes(model: NeSyDrop, optimiser: torch.optim.Optimizer, batch: Batch) -> float:
+    """The most that a step holds in tensors at once, beyond the graph and the weights."""
+    if model.device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        held = torch.cuda.memory_allocated()
+        steps(model, optimiser, [batch])
+        return (torch.cuda.max_memory_allocated() - held) / 1e9
+    optimiser.zero_grad()
+    with torch.profiler.profile(profile_memory=True) as profile:
+        steps(model, optimiser, [batch])
+    with TemporaryDirectory() as scratch:
+        profile.export_chrome_trace(f"{scratch}/trace.json")
+        events = json.loads(Path(scratch, "trace.json").read_text())["traceEvents"]
+    return max(event["args"]["Total Allocated"] for event in events if event["name"] == "[memory]") / 1e9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("drop", type=Path)
+    parser.add_argument("layer", choices=["dense", "stock", "compiled"])
+    arguments = parser.parse_args()
+    settings = CohortSettings()
+    with TemporaryDirectory() as scratch:
+        dataset = read_drop(arguments.drop, Path(scratch))
+        examples = gather_examples(
+            dataset,
+            dataset.courses,
+            date.today(),
+            recipe=PAPER.recipe,
+            relations=PAPER.relations,
+            settings=settings,
+        )
+    batches = [Batch.of(example, 0, best_device()) for example in examples]
+    model = NeSyDrop(PAPER, settings)
+    if arguments.layer != "dense":
+        model.encoder = StockEncoder(PAPER)
+    model.encoder.scaling.fit(batches[0].graph["student"].x.cpu())
+    if arguments.layer == "compiled":
+        for layer in model.encoder.layers:
+            layer.compile(dynamic=True)
+    optimiser = torch.optim.Adam(model.to(best_device()).parameters(), fused=True)
+    # Compiling is not timed, so the compiled layer meets every graph first.
+    steps(model, optimiser, batches if arguments.layer == "compiled" else batches[:1])
+    seconds = statistics.median(
+        steps(model, optimiser, batches) for _ in range(5 if arguments.layer == "dense" else 1)
+    )
+    largest = max(batches, key=lambda batch: batch.graph.num_edges)
+    print(
+        json.dumps(
+            {
+                "seconds": seconds,
+                "gigabytes": peak_gigabytes(model, optimiser, largest),
+                "graphs": len(batches),
+            }
+        )
+    )
+
+
+if __name__ == "__main__":
+    main()
