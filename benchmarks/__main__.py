@@ -48,7 +48,8 @@ def step(oulad: Path, _: Path, stock_layer: str = "stock") -> None:
         last_line("-m", "benchmarks.training_step", oulad, layer) for layer in ("dense", stock_layer)
     )
     figures = "{seconds:.2f} s, {gigabytes:.2f} GB".format_map
-    ratios = f"{stock['seconds'] / dense['seconds']:.1f}x, {dense['gigabytes'] / stock['gigabytes']:.0%} of the memory"
+    speed, memory = stock["seconds"] / dense["seconds"], dense["gigabytes"] / stock["gigabytes"]
+    ratios = f"{speed:.1f}x, {memory:.0%} of the memory"
     row(
         f"Training step on {dense['graphs']} graphs",
         figures(dense),
@@ -75,17 +76,13 @@ def real(oulad: Path, scratch: Path) -> None:
 
 
 def tenfold(_: Path, scratch: Path) -> None:
-    """Both sizes are simulated, so that they differ in nothing else."""
-    shape = ("--presentations", 4, "--students", 1480, "--resources", 290)
-    for modules in (6, 60):
-        steps(
-            f"{4 * modules} simulated cohorts",
-            simulated(scratch / str(modules), "--modules", modules, *shape),
-        )
+    """220 simulated cohorts of OULAD's mean size, with about 100 million click rows."""
+    shape = ("--modules", 44, "--presentations", 5, "--students", 1480, "--resources", 290, "--activity", 1.1)
+    steps("Ten times OULAD", simulated(scratch, *shape))
 
 
 def mooc(_: Path, scratch: Path) -> None:
-    shape = ("--modules", 1, "--presentations", 2, "--resources", 2000, "--activity", 0.15)
+    shape = ("--modules", 1, "--presentations", 2, "--resources", 2000, "--activity", 0.2)
     for students in (10_000, 100_000):
         steps(f"Cohorts of {students:,}", simulated(scratch / str(students), "--students", students, *shape))
 
