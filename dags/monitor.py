@@ -21,6 +21,8 @@ def review() -> bool:
     """Whether retraining can help."""
     from nesydrop.pipeline.monitor import monitor
 
+    if not workspace.registry.champion():  # A new deployment. `score` alerts if that lasts.
+        return False
     as_of = tonight().as_of
     found = monitor(workspace, as_of)
     link_to(found.report)

@@ -1,10 +1,8 @@
 """Airflow and the MLflow UI for one workspace, on loopback, under supervisor."""
 
-import configparser
 import json
 import os
 import secrets
-import shlex
 import socket
 import subprocess
 import sys
@@ -15,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from nesydrop.errors import NesyDropError
+from nesydrop.services.supervision import supervise, write_ini
 
 HOST = "127.0.0.1"
 USER = "admin"
@@ -65,9 +64,7 @@ class LocalServers:
         return {"Airflow": self.airflow_port, "MLflow": self.mlflow_port}
 
     def serve(self, on_start: Callable[[], None]) -> None:
-        """Run until SIGINT or SIGTERM, restarting any server that dies."""
-        from supervisor import supervisord
-
+        """Run until SIGINT, SIGTERM or SIGHUP, restarting any server that dies."""
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.logs.mkdir(exist_ok=True)
         lock = FileLock(self.home / "servers.lock", blocking=False)
@@ -81,7 +78,7 @@ class LocalServers:
         self._migrate()
         (self.home / "warm_airflow.py").write_text(WARM_AIRFLOW)
         on_start()
-        supervisord.main(["--configuration", str(self._write_supervisor_file())])
+        supervise(self._commands(), self.home, self.logs)
 
     def _environment(self) -> dict[str, str]:
         airflow = f"http://{HOST}:{self.airflow_port}"
@@ -89,12 +86,15 @@ class LocalServers:
             "AIRFLOW__API__HOST": HOST,
             "AIRFLOW__API__PORT": str(self.airflow_port),
             "AIRFLOW__API__BASE_URL": airflow,
+            "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(32),
             "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{airflow}/execution/",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.password_file),
             # Scoring holds one slot while it waits for training in another.
             "AIRFLOW__CORE__PARALLELISM": str(max(2, min(os.cpu_count() or 1, MOST_TASKS_AT_ONCE))),
             "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",
             "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
+            # The API server builds its routes on a task's first call, which takes a busy machine a while.
+            "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
             "OMP_WAIT_POLICY": "PASSIVE",
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # Torch's usual check would break CUDA in a forked task.
         }
@@ -140,26 +140,6 @@ class LocalServers:
             ]
         return commands
 
-    def _write_supervisor_file(self) -> Path:
-        sections = {
-            "supervisord": {
-                "nodaemon": "true",
-                "silent": "true",
-                "logfile": str(self.logs / "supervisor.log"),
-                "pidfile": str(self.home / "supervisor.pid"),
-            }
-        }
-        for name, command in self._commands().items():
-            sections[f"program:{name}"] = {
-                "command": shlex.join(command),
-                "directory": str(self.home),
-                "autorestart": "true",
-                "stopasgroup": "true",
-                "redirect_stderr": "true",
-                "stdout_logfile": str(self.logs / f"{name}.log"),
-            }
-        return _write_ini(self.home / "supervisor.conf", sections)
-
     def _write_mlflow_auth_file(self) -> Path:
         auth = {
             "admin_username": USER,
@@ -167,7 +147,7 @@ class LocalServers:
             "default_permission": "READ",
             "auth_cache_ttl_seconds": "60",
         }
-        return _write_ini(self.home / "mlflow_auth.ini", {"mlflow": auth})
+        return write_ini(self.home / "mlflow_auth.ini", {"mlflow": auth})
 
 
 def _check_free(name: str, port: int) -> None:
@@ -178,12 +158,3 @@ def _check_free(name: str, port: int) -> None:
             f"{name} cannot listen on port {port}: {error.strerror}. "
             f"Choose another with --{name.lower()}-port."
         ) from error
-
-
-def _write_ini(path: Path, sections: dict[str, dict[str, str]]) -> Path:
-    parser = configparser.ConfigParser()
-    for name, section in sections.items():
-        parser[name] = {key: value.replace("%", "%%") for key, value in section.items()}
-    with path.open("w") as file:
-        parser.write(file)
-    return path

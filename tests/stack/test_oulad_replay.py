@@ -37,9 +37,9 @@ def test_a_first_champion_then_quiet_nights_and_a_gated_retraining_once_2014b_ha
             airflow.backfill(as_of)
             runs = cluster.finished_night(number, idle_ingests=1, seconds=3600)
             night = airflow.result(runs["score"], "finish")
+            promotion = airflow.states(runs["retrain"])["promote"]
+            assert promotion == ("success" if trains else "skipped"), cluster.alerts()
             log.info("%s\n%s", night, airflow.result(runs["retrain"], "gate") if trains else "No training.")
-
-            assert airflow.states(runs["retrain"])["promote"] == ("success" if trains else "skipped")
             assert {cohort[-5:] for cohort in night["published"]} == running
             assert not night["held_back"]
             for cohort in night["published"]:
