@@ -67,7 +67,7 @@ def _code_digest() -> str:
 
 
 def _write(path: Path, examples: list[Example]) -> None:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for number, example in enumerate(examples):
         arrays |= {f"{number}.{name}": getattr(example, name) for name in _LABELS}
         arrays |= _graph_arrays(example.graph, f"{number}.graph")

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch.nn import functional
 from torch_geometric.data import HeteroData
 
 from nesydrop.cohorts.graph import TARGETS, CompactGraph
-from nesydrop.model.attention import Sources
+from nesydrop.model.attention import DenseHGTConv, Sources
 from nesydrop.model.network import NeSyDrop
 
 BATCH_STATES = 4096
@@ -42,9 +43,10 @@ class FrozenCohort:
             self._relations[edge_type[1].removeprefix("rev_")] = csr_array((weights, (target, source)), shape)
         self.edges = _side_by_side(list(self._relations.values()), len(self.features))
         """Weights of the edges into each student, from the sources of one relation after another."""
+        self._layers = cast(list[DenseHGTConv], list(encoder.layers))
         self._sources = [
             Sources(layer, state).along(inward) if inward else None
-            for layer, state in zip(encoder.layers, encoder.states(graph), strict=False)
+            for layer, state in zip(self._layers, encoder.states(graph), strict=False)
         ]
 
     def risk_function(self, edges: csr_array) -> Callable[[Tensor], Tensor]:
@@ -58,10 +60,11 @@ class FrozenCohort:
 
         def risk(features: Tensor) -> Tensor:
             state = encoder.embed_students(features, self.graph.module)
-            for depth, (layer, sources) in enumerate(zip(encoder.layers, gathered, strict=True)):
+            for depth, (layer, sources) in enumerate(zip(self._layers, gathered, strict=True)):
                 query = layer.project(state, "student", "query")
                 if sources:
-                    message = functional.scaled_dot_product_attention(query, *sources, mask, scale=1.0)
+                    key, value = sources
+                    message = functional.scaled_dot_product_attention(query, key, value, mask, scale=1.0)
                 else:
                     message = torch.zeros_like(query)
                 state = encoder.update(depth, state, layer.combine(message, state, "student"))

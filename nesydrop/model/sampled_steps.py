@@ -36,7 +36,7 @@ def take_sampled_steps(
     people = np.unique(np.concatenate([e.lottery[rows] for e, rows in zip(examples, labelled, strict=True)]))
     steps = min(most_steps, max(FEWEST_STEPS, len(people) // PEOPLE_PER_STEP))
     offsets = model.encoder.module_offsets.weight
-    groups = [
+    groups: list[dict] = [
         {"params": [p for p in (*model.encoder.parameters(), *model.atoms.parameters()) if p is not offsets]},
         {"params": [offsets, *model.rules.parameters()], "weight_decay": 0},
     ]

@@ -66,12 +66,13 @@ class Scores:
             "at_risk": self.at_risk,
             "bias": self.bias,
         }
-        for prefix, parts, values in (
-            ("rule", preset.rules, self.contributions),
-            ("observed", preset.recipe.atoms, self.observed),
-            ("forecast", preset.recipe.atoms, self.forecast),
+        atoms = [atom.name for atom in preset.recipe.atoms]
+        for prefix, names, values in (
+            ("rule", [rule.name for rule in preset.rules], self.contributions),
+            ("observed", atoms, self.observed),
+            ("forecast", atoms, self.forecast),
         ):
-            columns |= {f"{prefix}_{part.name}": column for part, column in zip(parts, values.T, strict=True)}
+            columns |= {f"{prefix}_{name}": column for name, column in zip(names, values.T, strict=True)}
         return pd.DataFrame(columns)
 
 

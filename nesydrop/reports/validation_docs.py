@@ -42,9 +42,7 @@ def _sections(table: str, results: list[dict[str, Any]]) -> str:
     sections = ValidationResultsPageRenderer().render(suite).sections
     # The first section is a header of run details and links, which the page has its own version of.
     return "".join(
-        _view().render(
-            {"section": section.to_json_dict(), "section_loop": {"index": index}}
-        )
+        _view().render({"section": section.to_json_dict(), "section_loop": {"index": index}})
         for index, section in enumerate(sections[1:])
     )
 

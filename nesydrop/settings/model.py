@@ -16,5 +16,5 @@ class ModelSettings(Section):
     """Seeds the weights and the order of training."""
     steps: PositiveInt = 1500
     """Most optimiser steps of the `live` preset. Little data takes fewer."""
-    holdout_share: float = Field(0.1, gt=0, lt=1)
+    holdout_share: float = Field(default=0.1, gt=0, lt=1)
     """Share of people, chosen by a hash of their id, kept out of every loss so that the gate can judge."""

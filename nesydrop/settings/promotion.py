@@ -8,17 +8,17 @@ from nesydrop.settings.section import Section
 class PromotionSettings(Section):
     """The gate that a challenger must pass to become champion."""
 
-    days: tuple[NonNegativeInt, ...] = Field((14, 28, 56, 84, 112, 168), min_length=1)
+    days: tuple[NonNegativeInt, ...] = Field(default=(14, 28, 56, 84, 112, 168), min_length=1)
     """Days of the course on which models are judged."""
     cohorts: PositiveInt = 24
     """How many of the most recently finished cohorts they are judged on."""
-    min_auc: float = Field(0.65, ge=0.5, le=1)
+    min_auc: float = Field(default=0.65, ge=0.5, le=1)
     """The floor on the mean AUC over those days, which a first model must clear too."""
-    max_calibration_error: float = Field(0.05, ge=0, le=1)
+    max_calibration_error: float = Field(default=0.05, ge=0, le=1)
     """The most calibration error allowed, beyond what chance alone gives a sample of that size."""
-    auc_tolerance: float = Field(0.005, ge=0, le=1)
+    auc_tolerance: float = Field(default=0.005, ge=0, le=1)
     """A challenger is refused if its AUC is confidently further than this below the champion's."""
-    confidence: float = Field(0.95, gt=0.5, lt=1)
+    confidence: float = Field(default=0.95, gt=0.5, lt=1)
     """Of the bootstrap's bounds."""
     needs_approval: bool = False
     """A challenger that passes waits for a person, in Airflow or with `nesydrop promote`."""
