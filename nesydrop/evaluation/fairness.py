@@ -21,8 +21,11 @@ MEASURES = {
     "false_alarms": "False alarms",
     "calibration": "Risk less outcome rate",
     "missed_within_cohort": "Missed, against classmates",
+    "false_alarms_within_cohort": "False alarms, against classmates",
 }
-GATED = ("missed", "false_alarms", "calibration")
+GATED = ("missed_within_cohort", "false_alarms_within_cohort", "calibration")
+"""Not the pooled rates. Groups choose different modules, so those move apart whenever a model learns that one
+module is safer than another, and the gate would keep a worse model for ever."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,8 @@ class WidenedGap:
 
     def __str__(self) -> str:
         return (
-            f"the gap in {MEASURES[self.measure].lower()} by {ATTRIBUTES[self.attribute].lower()} "
-            f"widens from {self.champion:.1%} to {self.challenger:.1%}"
+            f"The gap by {ATTRIBUTES[self.attribute].lower()} ({MEASURES[self.measure].lower()}) "
+            f"widens from {self.champion:.1%} to {self.challenger:.1%}."
         )
 
 
@@ -104,11 +107,13 @@ def _audit_attribute(rows: pd.DataFrame, attribute: str) -> AttributeAudit:
 def _sample(rows: pd.DataFrame, groups: pd.Series) -> dict[str, np.ndarray]:
     """[groups, samples] for each measure, NaN for a group with too few cases."""
     flagged, left, stayed = rows.risk >= AT_RISK, rows.dropout, 1 - rows.dropout
+    errors = rows.assign(error=flagged != left, group=groups)
     fractions = {
         "missed": (left * ~flagged, left),
         "false_alarms": (stayed * flagged, stayed),
         "calibration": (rows.risk - left, left + stayed),
-        "missed_within_cohort": _against_classmates(rows.assign(missed=~flagged, group=groups)),
+        "missed_within_cohort": _against_classmates(errors, dropout=1),
+        "false_alarms_within_cohort": _against_classmates(errors, dropout=0),
     }
     person = pd.factorize(rows.id_student, sort=True)[0]
     shape = (len(MEASURES), len(groups.cat.categories), person.max() + 1)
@@ -121,19 +126,18 @@ def _sample(rows: pd.DataFrame, groups: pd.Series) -> dict[str, np.ndarray]:
     return dict(zip(MEASURES, samples, strict=True))
 
 
-def _against_classmates(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """Each row's part in the top and bottom of a group's miss rate above that of its cohorts.
+def _against_classmates(rows: pd.DataFrame, dropout: int) -> tuple[pd.Series, pd.Series]:
+    """Each row's part in the top and bottom of a group's error rate above its cohorts', for one outcome.
 
     A group that fills a cohort is mostly compared with itself there, and the bottom allows for that. With
     two groups, their gap is then the coefficient of a regression with an intercept for each cohort and day.
     """
-    left = rows[rows.dropout == 1]
-    classmates = left.groupby([*COHORT, "day"]).missed
-    share_here = left.groupby([*COHORT, "day", "group"]).missed.transform("size") / classmates.transform(
-        "size"
-    )
-    share = left.groupby("group").missed.transform("size") / len(left)
-    excess, others = left.missed - classmates.transform("mean"), (1 - share_here) / (1 - share)
+    cases = rows[rows.dropout == dropout]
+    classmates = cases.groupby([*COHORT, "day"]).error
+    group_here = cases.groupby([*COHORT, "day", "group"]).error
+    share_here = group_here.transform("size") / classmates.transform("size")
+    share = cases.groupby("group").error.transform("size") / len(cases)
+    excess, others = cases.error - classmates.transform("mean"), (1 - share_here) / (1 - share)
     return excess.reindex(rows.index, fill_value=0), others.reindex(rows.index).fillna(0)
 
 

@@ -53,7 +53,8 @@ def test_a_gap_that_comes_from_the_mix_of_modules_vanishes_within_cohorts(make_r
 def test_a_challenger_that_overlooks_women_widens_the_gap_and_the_reverse_does_not(make_rows):
     fair = make_rows()
     unfair = fair.assign(risk=fair.risk * np.where(fair.gender == "F", 0.7, 1))
-    assert ("gender", "missed") in {(gap.attribute, gap.measure) for gap in widened_gaps(unfair, fair)}
+    widened = {(gap.attribute, gap.measure) for gap in widened_gaps(unfair, fair)}
+    assert ("gender", "missed_within_cohort") in widened
     assert not [gap for gap in widened_gaps(fair, unfair) if gap.attribute == "gender"]
 
 
