@@ -2,9 +2,11 @@
 
 from pathlib import Path
 from types import SimpleNamespace
+from typing import cast
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from nesydrop.reports.charts import inline_svg
 from nesydrop.reports.pages import render
@@ -34,4 +36,4 @@ def write_report(results: Result, experiments: dict[str, Piece], path: Path) -> 
 
 
 def _svg(axes: Axes, description: str) -> Markup:
-    return inline_svg(axes.get_figure(root=True), description)
+    return inline_svg(cast(Figure, axes.figure), description)

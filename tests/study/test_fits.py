@@ -7,7 +7,6 @@ from nesydrop.settings import Settings
 from nesydrop.study.design import Design
 from nesydrop.study.fits import fit_key
 
-
 DESIGN = Design()
 
 

@@ -66,7 +66,7 @@ def subgraph(graphs: Result) -> Axes:
             LineCollection(lines, colors=colour, linestyles=style, linewidths=width, label=name)
         )
     for kind, side, offset in (("resource", "right", -0.03), ("assessment", "left", 0.03)):
-        axes.scatter(*places[kind].T, s=70, marker="s", color=GREY, zorder=3)
+        axes.plot(*places[kind].T, "s", markersize=8, color=GREY)
         for (x, y), label in zip(places[kind], kinds[kind], strict=True):
             axes.text(x + offset, y, label, ha=side, va="center", fontsize=9, parse_math=False)
     for (x, y), dropout, fired in zip(places["student"], drawn["dropout"], drawn["atoms"], strict=True):
