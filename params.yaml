@@ -69,7 +69,7 @@ model:
   seed: 42
   # Most optimiser steps of the `live` preset. Little data takes fewer.
   steps: 1500
-  # Share of people, chosen by a hash of their id, kept out of every loss so that the gate can judge.
+  # Share of people, chosen by a hash of their id, whose outcomes only the gate sees.
   holdout_share: 0.1
 
 # The gate that a challenger must pass to become champion.

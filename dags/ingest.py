@@ -1,6 +1,7 @@
 """Each night: wait for the drop, validate it, and store it as a data version. That starts `score`."""
 
 import logging
+from dataclasses import asdict
 from typing import Any
 
 from airflow.sdk import Context, CronTriggerTimetable, Param, dag, get_current_context, task
@@ -50,16 +51,16 @@ def store_drop(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str,
     from nesydrop.pipeline.ingestion import DropRefused, ingest
     from nesydrop.services.drops import DropIncomplete
 
-    as_of, found = tonight().as_of, arrival(get_current_context())
+    night, found = tonight(), arrival(get_current_context())
     if ti.try_number > 1 and not found["ready"]:  # The sender began again after the sensor had passed.
         raise DropIncomplete(found["reason"])
     try:
-        stored = ingest(workspace, found["drop"], as_of, params["override"])
+        stored = ingest(workspace, found["drop"], night.as_of, params["override"])
     except DropRefused as refusal:
         link_to(refusal.report_url)
         raise
     link_to(stored["report_url"])
-    outlet_events[DATA_VERSION].extra = {"as_of": as_of, "data_version": stored["data_version"]}
+    outlet_events[DATA_VERSION].extra = asdict(night) | {"data_version": stored["data_version"]}
     return stored
 
 

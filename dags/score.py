@@ -47,7 +47,7 @@ def plan(ti: Any) -> list[str]:
 
     night = tonight()
     try:
-        planned = plan_night(workspace, night.as_of, night.data_version)
+        planned = plan_night(workspace, night.as_of, night.data_version, is_backfill=night.is_backfill)
     except NothingToScore as holiday:
         expire(workspace, night.as_of)
         raise AirflowSkipException(str(holiday)) from holiday
@@ -69,7 +69,8 @@ def finish(planned: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
 
     night = finish_night(workspace, planned)
     link_to(night["index_url"])
-    expire(workspace, night["as_of"])
+    if night["published"]:
+        expire(workspace, night["as_of"])
     if night["held_back"]:
         alert(f"Cohorts held back on {night['as_of']}", by_cohort(night["held_back"]), night["index_url"])
     if night["failed"]:

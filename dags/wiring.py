@@ -42,6 +42,7 @@ def on_each_event(assets: Any) -> AssetTriggeredTimetable:
 class Night:
     as_of: str
     data_version: str | None = None
+    is_backfill: bool = False
 
 
 def tonight(context: Context | None = None) -> Night:
@@ -49,10 +50,10 @@ def tonight(context: Context | None = None) -> Night:
     context = context or get_current_context()
     for events in context["triggering_asset_events"].values():
         if "as_of" in (extra := events[-1].extra):  # An event made by hand in the UI has none.
-            return Night(extra["as_of"], extra.get("data_version"))
+            return Night(extra["as_of"], extra.get("data_version"), extra.get("is_backfill", False))
     run = context["dag_run"]
     scheduled = workspace.as_of_at(run.logical_date or run.run_after)
-    return Night(context["params"]["as_of"] or scheduled.isoformat())
+    return Night(context["params"]["as_of"] or scheduled.isoformat(), is_backfill=run.run_type == "backfill")
 
 
 def alert(subject: str, detail: str, link: str | None = None) -> None:

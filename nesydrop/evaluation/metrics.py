@@ -100,13 +100,6 @@ def accuracy_by_day(rows: pd.DataFrame, capacity: float = CAPACITY) -> pd.DataFr
     return _table(rows, sample_figures(rows, capacity, resamples=0)[..., 0])
 
 
-def estimates_by_day(rows: pd.DataFrame, capacity: float = CAPACITY) -> pd.DataFrame:
-    """As `accuracy_by_day`, with each figure an `Estimate`."""
-    rows = with_outcome(rows)
-    samples = sample_figures(rows, capacity)
-    return _table(rows, np.array([[Estimate.of(figure) for figure in day] for day in samples]))
-
-
 def compare(challenger: pd.DataFrame, champion: pd.DataFrame) -> dict[str, Estimate]:
     """The challenger's mean figures less the champion's, on the rows that both scored."""
     first, second = (sample_figures(rows)[-1] for rows in paired(challenger, champion))

@@ -54,7 +54,9 @@ def _allocate(cases: pd.DataFrame, memory: Memory, settings: CaseloadSettings) -
     people, levels = cases.id_student.tolist(), cases.level.tolist()
     cohorts = list(zip(cases.code_module.tolist(), cases.code_presentation.tolist(), strict=True))
     standings = list(map(memory.standing, people, cohorts, levels))
-    worst = {person: row for row, person in reversed(list(enumerate(people)))}
+    # A cohort with no capacity will never raise anyone, so nobody waits for it.
+    staffed_first = sorted(range(len(people)), key=lambda row: settings.capacity_of(*cohorts[row]) == 0)
+    worst = {people[row]: row for row in reversed(staffed_first)}
     due = [row for row, standing in enumerate(standings) if standing.status in RAISED]
     # Follow-ups take only the places left over, or they would keep the backlog waiting for ever.
     due.sort(key=lambda row: standings[row].status is Status.FOLLOW_UP)

@@ -25,8 +25,6 @@ def read_contacts(path: Path, dataset: Dataset | None = None, today: date | None
     """
     outcomes = [outcome.value for outcome in Outcome]
     contacts = read_table_file(path, CONTACTS, spellings={"outcome": outcomes})[COLUMNS].astype(str)
-    # Rows copied from an export keep the apostrophe that defused them.
-    contacts = contacts.apply(lambda column: column.str.removeprefix("'"))
     expected = f"the outcome must be one of {', '.join(outcomes)}"
     _refuse(path, contacts.outcome[~contacts.outcome.isin(outcomes)], expected)
     if today:

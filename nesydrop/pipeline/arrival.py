@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from nesydrop.pipeline.workspace import When, Workspace
-from nesydrop.services.drops import Listing, list_drop
+from nesydrop.services.drops import MARKER, Listing, list_drop
 
 DATE = "{as_of}"
 
@@ -35,7 +35,11 @@ def _reason_to_wait(workspace: Workspace, listing: Listing, must_follow: date | 
         return "has not arrived"
     if must_follow and workspace.as_of_at(listing.modified) < must_follow:
         return f"was last written at {listing.modified:%Y-%m-%d %H:%M} UTC, before {must_follow} had ended"
+    if listing.marked:
+        return (
+            None if listing.marked >= listing.modified else f"has changed since its {MARKER} file was written"
+        )
     quiet = (datetime.now(UTC) - listing.modified).total_seconds()
-    if not listing.marked_complete and max(quiet, 0) < workspace.settings.operations.settle_seconds:
+    if max(quiet, 0) < workspace.settings.operations.settle_seconds:
         return f"changed {quiet:.0f} seconds ago, so it may still be being uploaded"
     return None

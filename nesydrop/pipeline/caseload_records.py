@@ -44,7 +44,7 @@ def stored_history(store: Store, courses: Iterable[Course]) -> pd.DataFrame:
 
 
 def record_raised(store: Store, course: Course, as_of: date, caseload: pd.DataFrame) -> None:
-    """Running the latest night again replaces its rows. A backfill raised nobody, and changes nothing."""
+    """Running the latest night again replaces its rows. An earlier night changes nothing."""
     night, raised = as_of.isoformat(), raised_in(caseload).to_dict("records")
 
     def add(record: Record | None) -> Record | None:

@@ -28,14 +28,15 @@ def publish_cohort(workspace: Workspace, plan: Plan, cohort: str) -> Published:
     """Uses the plan's model, data and settings, whatever has changed since the night was planned."""
     stored = StoredPlan.of(workspace.store, plan)
     try:
-        return _publish(workspace, stored, plan["data_version"], cohort)
+        return _publish(workspace, stored, plan, cohort)
     except Exception as error:
         with suppress(ServiceDown):
             stored.report(cohort, {"error": failure_text(error)})
         raise
 
 
-def _publish(workspace: Workspace, stored: StoredPlan, data_version: str, cohort: str) -> Published:
+def _publish(workspace: Workspace, stored: StoredPlan, plan: Plan, cohort: str) -> Published:
+    data_version = plan["data_version"]
     terms, tables = stored.terms(), workspace.versions.open(data_version).cohort(cohort)
     course, caseload = tables.course, stored.caseload(tables.course)
     scores = score_cohort(workspace.registry.load(terms.model), tables, course.day_of(stored.as_of))
@@ -66,8 +67,9 @@ def _publish(workspace: Workspace, stored: StoredPlan, data_version: str, cohort
             "summary": summary.model_dump(mode="json"),
         }
         edition = publish(workspace.store, shelf_of(course), stored.as_of, folder, manifest, REPORT)
-    # After publishing: a crash in between raises a student twice, which is better than never.
-    record_raised(workspace.store, course, stored.as_of, caseload)
+    if not plan["is_backfill"]:
+        # After publishing: a crash in between raises a student twice, which is better than never.
+        record_raised(workspace.store, course, stored.as_of, caseload)
     stored.report(cohort, {"edition": edition, "summary": manifest["summary"]})
     return {
         "cohort": cohort,

@@ -29,6 +29,8 @@ class Plan(TypedDict):
     cohorts: list[str]
     held_back: dict[str, str]
     failed: dict[str, str]
+    is_backfill: bool
+    """Staff never see a missed night's list, so those on it do not count as raised."""
 
 
 class Terms(BaseModel):

@@ -1,9 +1,11 @@
 """The start and the end of a night. In between, each cohort is published by itself."""
 
+import json
 import logging
 from datetime import date, timedelta
 from pathlib import Path
 from typing import TypedDict
+from urllib.parse import unquote
 
 import pandas as pd
 
@@ -18,10 +20,11 @@ from nesydrop.pipeline.serving import NoChampion, serving_version
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.cohort_summary import CohortSummary
 from nesydrop.reports.csv_files import join_csv
-from nesydrop.reports.export_columns import INTERVENTIONS, SCORES
+from nesydrop.reports.export_columns import INTERVENTIONS, REPORT, SCORES
 from nesydrop.reports.night_index import write_night_index
 from nesydrop.services.model_version import ModelVersion
-from nesydrop.services.store import Record
+from nesydrop.services.store import MANIFEST, Record
+from nesydrop.tables import plausibility
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
@@ -47,7 +50,9 @@ class Night(TypedDict):
     index_url: str | None
 
 
-def plan_night(workspace: Workspace, as_of: When, data_version: str | None = None) -> Plan:
+def plan_night(
+    workspace: Workspace, as_of: When, data_version: str | None = None, *, is_backfill: bool = False
+) -> Plan:
     """Fix the night's data, model and settings, and decide across all cohorts whom staff are to contact."""
     day, store, settings = workspace.as_of(as_of), workspace.store, workspace.settings
     ingest = ingest_for(store, day, data_version)
@@ -81,6 +86,7 @@ def plan_night(workspace: Workspace, as_of: When, data_version: str | None = Non
         "cohorts": [course.name for course in routes],
         "held_back": held_back,
         "failed": failed,
+        "is_backfill": is_backfill,
     }
 
 
@@ -128,8 +134,7 @@ def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict
             f"{nearest.start} to {nearest.end}. Give an --as-of date within it, "
             "or ingest a drop with the current presentation."
         )
-    faults = {course.name: dataset.feed_fault(course.name, course.day_of(as_of)) for course in running}
-    held_back = {name: fault for name, fault in faults.items() if fault}
+    held_back = plausibility.held_back(dataset, as_of)
     if len(held_back) == len(running):
         raise NesyDropError(
             f"Data version {dataset.version} does not reach {as_of} for any running cohort. "
@@ -159,12 +164,24 @@ def _first_pass(
 def _copy(workspace: Workspace, night: Record, out: Path) -> None:
     editions = {cohort: outcome["edition"] for cohort, outcome in night["cohorts"].items()}
     folders = {cohort: edition.split("/")[1] for cohort, edition in editions.items()}
+    _remove_earlier_cohorts(out)
     for cohort, edition in editions.items():
         workspace.store.download(edition, out / folders[cohort])
     for name in (SCORES, INTERVENTIONS):
         join_csv([out / folder / name for folder in folders.values()], partial := out / f".{name}.part")
         partial.replace(out / name)
     _write_index(out / INDEX, night, folders)
+
+
+def _remove_earlier_cohorts(out: Path) -> None:
+    """A cohort that is missing tonight would keep a list that names people who have since opted out."""
+    for report in out.glob(f"*/{REPORT}"):
+        files = [report.with_name(name) for name in (REPORT, SCORES, INTERVENTIONS, MANIFEST)]
+        if all(file.exists() for file in files) and json.loads(files[-1].read_bytes()).get(
+            "cohort"
+        ) == unquote(report.parent.name):
+            for file in files:
+                file.unlink()
 
 
 def _write_index(path: Path, night: Record, folders: dict[str, str]) -> None:

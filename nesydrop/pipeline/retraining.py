@@ -60,6 +60,13 @@ def check_training(workspace: Workspace, as_of: When, data_version: str | None =
         return check("skip", f"This is a backfill, which version {serving.number} can score.", serving)
     if not twin and not serving:
         return check("train", "No model can score this night yet.", None)
+    if not twin and serving and (withdrawn := _withdrawn_since(workspace, serving, courses)):
+        reason = (
+            f"Version {withdrawn.number} learned from these cohorts "
+            f"and was {withdrawn.standing.replace('_', ' ')}. "
+            "To try again before another term finishes, run `nesydrop train`."
+        )
+        return check("skip", reason, withdrawn)
     if not twin:
         new = f"{', '.join(unlearned)} finished" if unlearned else "The data, settings or release changed"
         return check("train", f"{new} after version {serving and serving.number} was trained.", None)
@@ -135,5 +142,16 @@ def _twin(workspace: Workspace, as_of: date, key: str) -> ModelVersion | None:
             champion and version.as_of < champion.as_of <= as_of and version.standing is Standing.PROMOTED
         )
         if version.training_key == key and not overtaken:
+            return version
+    return None
+
+
+def _withdrawn_since(
+    workspace: Workspace, serving: ModelVersion, courses: tuple[Course, ...]
+) -> ModelVersion | None:
+    """A person's no must outlast one late result, which would otherwise bring back a near copy."""
+    for version in reversed(workspace.registry.versions()):
+        said_no = version.standing in (Standing.DECLINED, Standing.ROLLED_BACK)
+        if said_no and version.number > serving.number and set(version.cohorts) == {c.name for c in courses}:
             return version
     return None

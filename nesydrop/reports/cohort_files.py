@@ -12,12 +12,12 @@ from nesydrop.reports.csv_files import write_csv
 from nesydrop.reports.export_columns import (
     INTERVENTION_COLUMNS,
     INTERVENTIONS,
+    REPORT,
     SCORES,
     data_package,
     score_columns,
 )
 
-REPORT = "report.html"
 SCHEMA = "schema.json"
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 SCHEMA_VERSION = 1
 SCORES = "scores.csv"
 INTERVENTIONS = "interventions.csv"
+REPORT = "report.html"
 
 
 @dataclass(frozen=True)

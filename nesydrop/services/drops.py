@@ -26,8 +26,8 @@ class DropIncomplete(NesyDropError):
 class Listing:
     tables: tuple[Entry, ...]
     uploading: tuple[str, ...]
-    marked_complete: bool
-    """The sender wrote _SUCCESS after the last table."""
+    marked: datetime | None
+    """When the sender wrote _SUCCESS."""
 
     @property
     def modified(self) -> datetime:
@@ -42,7 +42,7 @@ def list_drop(location: str) -> Listing:
     return Listing(
         tables,
         uploading=tuple(entry.key for entry in partial if datetime.now(UTC) - entry.modified < ABANDONED),
-        marked_complete=bool(markers) and all(entry.modified <= markers[0] for entry in tables),
+        marked=max(markers, default=None),
     )
 
 

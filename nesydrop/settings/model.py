@@ -17,4 +17,4 @@ class ModelSettings(Section):
     steps: PositiveInt = 1500
     """Most optimiser steps of the `live` preset. Little data takes fewer."""
     holdout_share: float = Field(default=0.1, gt=0, lt=1)
-    """Share of people, chosen by a hash of their id, kept out of every loss so that the gate can judge."""
+    """Share of people, chosen by a hash of their id, whose outcomes only the gate sees."""

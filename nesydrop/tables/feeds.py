@@ -75,13 +75,16 @@ def _pooled(entry: CohortEntry, day: int, university: Iterable[CohortEntry]) -> 
 
 
 def _submission_fault(entry: CohortEntry, day: int) -> str | None:
-    """Without submissions, everyone would seem to have missed their work."""
+    """Without submissions, everyone would seem to have missed their work.
+
+    Early ones prove nothing: most work comes in on the last day, and some always comes late.
+    """
     due = max((deadline for deadline in entry.deadlines if 0 <= deadline <= day - OVERDUE_DAYS), default=None)
     if due is None or entry.starters < FEWEST_SUBMITTERS:
         return None
-    if any(through(entry.daily_submissions, day)[LEAD_DAYS + due - OVERDUE_DAYS :]):
+    if any(through(entry.daily_submissions, day)[LEAD_DAYS + due :]):
         return None
-    return f"work was due on {entry.course.date_of(due)}, and no submission has arrived for it or since"
+    return f"work was due on {entry.course.date_of(due)}, and no submission has arrived on that day or since"
 
 
 def _days(count: int) -> str:

@@ -40,7 +40,9 @@ def feed_findings(dataset: Dataset, as_of: date, held: dict[str, str]) -> Iterat
             yield Finding(Level.WARN, title, "Send the missing days, if they can be recovered.")
         if course.end < as_of and (reason := dataset.feed_fault(course.name, course.length)):
             title = f"{course.name} has finished, but {reason}"
-            yield Finding(Level.WARN, title, "Export its whole history, or leave the cohort out.")
+            yield Finding(
+                Level.WARN, title, "Export its whole history, or leave the cohort out and override once."
+            )
 
 
 def doubled_clicks(courses: list[Course], clicks: ClickSpill) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nesydrop.errors import NesyDropError
 from nesydrop.settings.tables import TableSettings
+from nesydrop.tables import plausibility
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.dataset_writer import move_into_place, scratch_beside, write_dataset
 from nesydrop.tables.drop_reader import DropReader
@@ -24,7 +25,11 @@ def read_drop(
     reader = DropReader(settings or TableSettings(), read_suites(suites or shipped_suites()))
     with scratch_beside(out) as scratch:
         clicks = reader.read(drop, scratch)
-        findings = list(reader.findings)
+        findings = [
+            *reader.findings,
+            *plausibility.mark_scale(reader.courses, reader.rows["studentAssessment"]),
+            *plausibility.doubled_clicks(reader.courses, clicks),
+        ]
         for ledger in reader.ledgers.values():
             for number in range(len(ledger.suite.checks)):
                 findings += ledger.findings(number, ledger.tolerates(number))

@@ -7,10 +7,15 @@ from nesydrop.evaluation.metrics import (
     accuracy_by_day,
     auc,
     auc_statistic,
+    by_name,
     calibration_error,
     compare,
-    estimates_by_day,
+    sample_figures,
 )
+
+
+def mean_auc(rows):
+    return by_name(sample_figures(rows)[-1])["auc"]
 
 
 def test_weighted_auc_with_ties_equals_scikit_learns():
@@ -55,11 +60,11 @@ def test_a_blank_outcome_is_left_out_and_none_at_all_is_refused(make_rows):
 def test_the_standard_error_matches_the_spread_of_fresh_samples(make_rows):
     fresh = [make_rows(people=500, days=(14,), seed=seed) for seed in range(100)]
     spread = np.std([roc_auc_score(rows.dropout, rows.risk) for rows in fresh])
-    assert estimates_by_day(fresh[0]).auc["mean"].error == pytest.approx(spread, rel=0.25)
+    assert mean_auc(fresh[0]).error == pytest.approx(spread, rel=0.25)
 
 
 def test_scoring_the_same_people_on_more_days_does_not_narrow_the_interval(make_rows):
-    once, often = (estimates_by_day(make_rows(days=days)).auc["mean"] for days in [(14,), (14, 28, 56, 84)])
+    once, often = (mean_auc(make_rows(days=days)) for days in [(14,), (14, 28, 56, 84)])
     assert often.error == pytest.approx(once.error)
 
 
@@ -68,4 +73,4 @@ def test_pairing_finds_a_loss_that_is_smaller_than_either_models_own_interval(ma
     noise = np.random.default_rng(1).normal(0, 0.06, len(champion))
     challenger = champion.assign(risk=(champion.risk + noise).clip(0, 1)).sample(frac=1, random_state=0)
     change = compare(challenger, champion)["auc"]
-    assert -estimates_by_day(champion).auc["mean"].margin() < change.value < change.high < 0
+    assert -mean_auc(champion).margin() < change.value < change.high < 0

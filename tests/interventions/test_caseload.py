@@ -117,3 +117,8 @@ def test_a_night_without_cohorts_raises_nobody():
 def test_a_cool_down_cannot_outlast_the_memory():
     with pytest.raises(ValidationError, match="memory_days must be more"):
         CaseloadSettings(cool_down_days=60)
+
+
+def test_a_module_with_no_capacity_does_not_silence_a_student_on_another():
+    routes = [("A", "1", "urgent", 0.9), ("B", "1", "standard", 0.7)]
+    assert statuses(routes, capacities={"A": 0}) == {"A1": "other_module", "B1": "new"}

@@ -33,8 +33,9 @@ def test_a_drop_is_ready_once_it_has_settled_or_is_marked_complete(bare):
         "reason": "",
     }
     os.utime(drop / "_SUCCESS", (0, 0))
-    assert not check_arrival(bare, "2024-12-10")["ready"]
     deliver(drop, datetime(2024, 12, 11, 1, tzinfo=UTC))
+    assert "since its _SUCCESS" in check_arrival(bare, "2024-12-10")["reason"]
+    (drop / "_SUCCESS").unlink()
     assert check_arrival(bare, "2024-12-10")["ready"]
     (drop / "vle.csv.part").touch()
     assert "still being uploaded" in check_arrival(bare, "2024-12-10")["reason"]

@@ -10,7 +10,7 @@ from nesydrop.pipeline import cohort_night
 from nesydrop.pipeline.caseload_records import record_contacts
 from nesydrop.pipeline.exports import published_dates
 from nesydrop.pipeline.ingestion import DropRefused, ingest
-from nesydrop.pipeline.nights import NoChampion, NothingToScore
+from nesydrop.pipeline.nights import NoChampion, NothingToScore, finish_night, plan_night
 from nesydrop.pipeline.whole_night import run_night, score_night
 from nesydrop.reports.csv_files import read_csv
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT, latest_exports
@@ -187,3 +187,20 @@ def test_day_0_is_scored(served, tmp_path):
     night = score_night(served, "2024-10-01", tmp_path / "out")
     assert night["published"] == COHORTS
     assert read_csv(tmp_path / "out/scores.csv").risk.between(0, 1).all()
+
+
+def test_a_backfilled_night_is_published_and_raises_nobody(served):
+    before = contents(served.store, "caseload/raised")
+    plan = plan_night(served, FIRST_NIGHT + timedelta(1), is_backfill=True)
+    assert cohort_night.publish_cohort(served, plan, COHORTS[0])["raised"] > 0
+    assert contents(served.store, "caseload/raised") == before
+
+
+def test_a_reused_out_folder_keeps_no_list_of_a_cohort_that_is_missing_tonight(served):
+    out = served.root / "first"
+    plan = plan_night(served, FIRST_NIGHT + timedelta(1))
+    cohort_night.publish_cohort(served, plan, COHORTS[0])
+    (notes := out / COHORTS[1] / "notes.txt").write_text("A tutor's own file")
+    finish_night(served, plan, out)
+    assert [report.parent.name for report in out.glob("*/report.html")] == COHORTS[:1]
+    assert notes.exists()

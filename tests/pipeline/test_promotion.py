@@ -95,6 +95,8 @@ def test_approval_promotion_and_a_rollback_that_restores_the_scores_exactly(serv
     assert check_training(served, FIRST_NIGHT)["action"] == "skip"
     score_night(served, FIRST_NIGHT, tmp_path / "third")
     assert {name: (tmp_path / "third" / name).read_bytes() for name in first} == first
+    nearly_the_same = with_settings(served, model={"seed": 8})
+    assert "was rolled back" in check_training(nearly_the_same, FIRST_NIGHT)["reason"]
 
 
 def test_a_backfill_gets_a_model_without_hindsight_and_leaves_the_champion(served, as_of):

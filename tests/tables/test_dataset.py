@@ -81,3 +81,10 @@ def test_an_unknown_cohort_or_format_is_named(clean, tmp_path):
 def test_reading_does_not_import_great_expectations():
     code = "import sys, nesydrop.tables.reading; sys.exit('great_expectations' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_reading_without_validation_still_refuses_marks_on_another_scale(drop, tmp_path):
+    file = shutil.copytree(drop, tmp_path / "drop") / "studentAssessment.csv"
+    pd.read_csv(file).eval("score = score / 100").to_csv(file, index=False)
+    with pytest.raises(NesyDropError, match="0-1 scale"):
+        read_drop(file.parent, tmp_path / "dataset")

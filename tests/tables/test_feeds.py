@@ -81,3 +81,8 @@ def test_nothing_after_the_day_changes_the_judgement():
         assert fault(cohort(100, past + [50] * 30, [30], past + [9] * 30), day) == verdicts[-1]
     assert None in verdicts
     assert any(verdicts)
+
+
+def test_early_submissions_do_not_hide_a_feed_that_stalled_before_the_deadline():
+    assert "no submission" in fault(cohort(200, [60] * 80, deadlines=[50], submissions=[5] * 48), 55)
+    assert fault(cohort(200, [60] * 80, deadlines=[50], submissions=[5] * 51), 55) is None
