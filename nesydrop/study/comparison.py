@@ -20,7 +20,7 @@ COMPARED = (
     ("AUC with true atoms, setting C", "baselines.true_atoms.auc", ".3f"),
     ("Change in AUC with uniform rule weights", "ablations.ablated.uniform_weights.auc_change", "+.4f"),
     ("Faithfulness of R2", "rules.rules.inactive_and_silent.faithfulness", "+.4f"),
-    ("Counterfactuals that flip, of 20 high-risk students", "counterfactuals.riskiest.flipped", ".0%"),
+    ("Counterfactuals that flip (printed for 20 students)", "counterfactuals.everyone.flipped", ".0%"),
     ("Students at risk", "interventions.at_risk", ","),
 )
 """Each figure's label, its path in the results and in `PRINTED`, and its format."""

@@ -98,7 +98,8 @@ PRINTED: Result = {
         "importance": _table(("all",), login_inactive=(0.221,), click_span=(0.186,), assessment_gap=(0.181,))
     },
     "counterfactuals": {
-        "riskiest": {"flipped": 0.40, "reduction": 0.234},
+        # Of 20 high-risk students; the paper does not say which.
+        "everyone": {"flipped": 0.40, "reduction": 0.234},
         "changes": {"submissions": {"raised": 0.95}, "clicks": {"raised": 0.95}},
     },
     "interventions": {

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from nesydrop.reports.charts import inline_svg
 from nesydrop.reports.pages import render
+from nesydrop.study.claims import NOTABLE
 from nesydrop.study.comparison import at
 from nesydrop.study.experiments.catalogue import EXPERIMENTS
 from nesydrop.study.experiments.interventions import CARDS
@@ -29,6 +30,7 @@ def write_report(results: Result, experiments: dict[str, Piece], path: Path) -> 
         draw=SimpleNamespace(data=data, accuracy=accuracy, explanations=explanations),
         svg=_svg,
         at=at,
+        notable=NOTABLE,
         labels=LABELS,
         cards=Markup((routed.folder / CARDS).read_text("utf-8") if routed else ""),
     )
