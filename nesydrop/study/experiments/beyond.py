@@ -7,6 +7,7 @@ from nesydrop.evaluation.intervals import Estimate, resample
 from nesydrop.evaluation.metrics import accuracy_by_day, auc_statistic
 from nesydrop.study.bench import Bench
 from nesydrop.study.classification import classify, over_seeds
+from nesydrop.study.experiments.rules import examine_atoms
 from nesydrop.study.pieces import Result
 from nesydrop.study.tabular import random_forest, tabular_verdicts
 
@@ -27,6 +28,7 @@ def measure_live(bench: Bench) -> Result:
 
     return {
         "test": over_seeds(bench.fits),
+        "atoms": examine_atoms(bench),
         "forests": {
             name: against(*tabular_verdicts(bench, random_forest(bench), preset))
             for name, preset in presets.items()

@@ -17,8 +17,12 @@ def examine_rules(bench: Bench) -> Result:
     rules = _mean([_rule_figures(fit) for fit in bench.fits])
     return {
         "rules": {name: figures | {"body": bodies[name]} for name, figures in rules.items()},
-        "atoms": _mean([_atom_figures(fit) for fit in bench.fits]),
+        "atoms": examine_atoms(bench),
     }
+
+
+def examine_atoms(bench: Bench) -> Result:
+    return _mean([_atom_figures(fit) for fit in bench.fits])
 
 
 def rule_terms(fit: Fit, atoms: Literal["forecast", "final"]) -> tuple[np.ndarray, np.ndarray, float]:
