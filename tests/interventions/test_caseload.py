@@ -96,11 +96,11 @@ def test_a_person_on_two_modules_is_raised_once_where_the_need_is_greater():
 
 
 def test_a_module_with_room_takes_a_person_only_if_it_sees_them_at_their_worst():
-    full = {"capacities": {"A": 0}}
-    equal = statuses([("A", "1", "urgent", 0.9), ("B", "1", "urgent", 0.8)], **full)
-    assert equal == {"A1": "other_module", "B1": "new"}
-    milder = statuses([("A", "1", "urgent", 0.9), ("B", "1", "gentle", 0.8)], **full)
-    assert milder == {"A1": "over_capacity", "B1": "other_module"}
+    full = [("A", "0", "urgent", 0.95), ("A", "1", "urgent", 0.9)]
+    equal = statuses([*full, ("B", "1", "urgent", 0.8)], capacity=1)
+    assert equal == {"A0": "new", "A1": "other_module", "B1": "new"}
+    milder = statuses([*full, ("B", "1", "gentle", 0.8)], capacity=1)
+    assert milder == {"A0": "new", "A1": "over_capacity", "B1": "other_module"}
 
 
 @pytest.mark.parametrize("days", [900, 0, -5])
