@@ -10,9 +10,9 @@ from nesydrop.pipeline.caseload_records import record_raised
 from nesydrop.pipeline.exports import publish, shelf_of
 from nesydrop.pipeline.night_plan import Plan, StoredPlan, failure_text
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.reports.cohort_files import REPORT, write_cohort_files
+from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.reports.cohort_night import CohortNight
-from nesydrop.reports.export_columns import INTERVENTIONS, SCHEMA_VERSION, SCORES
+from nesydrop.reports.export_columns import INTERVENTIONS, REPORT, SCHEMA_VERSION, SCORES
 from nesydrop.services.outage import ServiceDown
 
 

@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 from nesydrop.errors import NesyDropError
 from nesydrop.services.store import Store, open_store
 from nesydrop.settings import Settings
+from nesydrop.shipped import shipped
 
 if TYPE_CHECKING:
     from nesydrop.services.data_versions import DataVersions
@@ -74,7 +75,7 @@ class Workspace:
     @property
     def suites(self) -> Path:
         own = self.root / "expectations"
-        return own if own.is_dir() else _shipped() / "expectations"
+        return own if own.is_dir() else shipped() / "expectations"
 
     @cached_property
     def state(self) -> Path:
@@ -141,17 +142,11 @@ def init_workspace(folder: Path) -> Workspace:
         Path(".gitignore"): b"/.nesydrop/\n/data/\n/out/\n__pycache__/\n",
     }
     for name in SHIPPED:
-        for path in (_shipped() / name, *(_shipped() / name).rglob("*")):
+        for path in (shipped() / name, *(shipped() / name).rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
-                files[path.relative_to(_shipped())] = path.read_bytes()
+                files[path.relative_to(shipped())] = path.read_bytes()
     for relative, content in files.items():
         if not (folder / relative).exists():
             (folder / relative).parent.mkdir(parents=True, exist_ok=True)
             (folder / relative).write_bytes(content)
     return Workspace.open(folder)
-
-
-def _shipped() -> Path:
-    """A wheel carries the workspace's files inside the package, and a checkout has them beside it."""
-    package = Path(__file__).parents[1]
-    return package if (package / "dvc.yaml").exists() else package.parent

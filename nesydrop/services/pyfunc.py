@@ -20,6 +20,7 @@ from nesydrop.model.saved_form import load_model
 from nesydrop.model.scoring import score_cohort
 from nesydrop.services.drops import local_drop
 from nesydrop.settings.tables import TableSettings
+from nesydrop.tables.plausibility import held_back
 from nesydrop.tables.reading import read_drop
 
 log = logging.getLogger(__name__)
@@ -65,10 +66,11 @@ class DropScorer(PythonModel):
         with TemporaryDirectory() as scratch:
             with local_drop(drop, Path(scratch), self.settings) as local:
                 dataset = read_drop(local, Path(scratch, "tables"), self.settings, self.suites)
-            for course in filter(lambda course: course.is_running(as_of), dataset.courses):
-                if fault := dataset.feed_fault(course.name, course.day_of(as_of)):
-                    log.warning("%s is held back: %s.", course.name, fault)
-                else:
+            held = held_back(dataset, as_of)
+            for course in dataset.courses:
+                if course.name in held:
+                    log.warning("%s is held back: %s.", course.name, held[course.name])
+                elif course.is_running(as_of):
                     frames.append(
                         score_cohort(self.network, dataset.cohort(course.name), course.day_of(as_of)).frame()
                     )

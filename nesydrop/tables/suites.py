@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from nesydrop.errors import NesyDropError
+from nesydrop.shipped import shipped
 from nesydrop.tables.finding import Level
 from nesydrop.tables.schema import TABLES
 
@@ -84,9 +85,7 @@ class Suite:
 
 
 def shipped_suites() -> Path:
-    """The default suites: inside the package when it was installed from a wheel, or else the checkout's."""
-    package = Path(__file__).parents[1]
-    return next(filter(Path.is_dir, [package / "expectations"]), package.parent / "expectations")
+    return shipped() / "expectations"
 
 
 def read_suites(folder: Path) -> dict[str, Suite]:
