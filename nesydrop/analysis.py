@@ -37,7 +37,7 @@ class Analysis:
     @property
     def cohorts(self) -> list[str]:
         """Those running on the as-of date."""
-        return [course.name for course in self.dataset.courses if course.is_running(self.as_of)]
+        return [course.name for course in self.dataset.running(self.as_of)]
 
     @cached_property
     def model(self) -> NeSyDrop:

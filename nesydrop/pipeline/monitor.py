@@ -46,10 +46,9 @@ def monitor(workspace: Workspace, when: When) -> Monitoring:
     dataset = dataset_for(workspace, as_of)
     version = serving_version(workspace, as_of, dataset)
     model = workspace.registry.load(version)
-    running = [course for course in dataset.courses if course.is_running(as_of)]
     drift = tuple(
         check_drift(model, dataset, course, course.day_of(as_of), settings)
-        for course in with_progress(running, "Looking for drift")
+        for course in with_progress(dataset.running(as_of), "Looking for drift")
     )
     recent = [c for c in finished_courses(dataset, as_of) if (as_of - c.end).days <= LOOK_BACK_DAYS]
     accuracy = tuple(

@@ -127,7 +127,7 @@ def copy_night(workspace: Workspace, as_of: When, out: Path) -> None:
 
 
 def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict[str, str]]:
-    if not (running := [course for course in dataset.courses if course.is_running(as_of)]):
+    if not (running := dataset.running(as_of)):
         nearest = min(dataset.courses, key=lambda course: max(course.start - as_of, as_of - course.end))
         raise NothingToScore(
             f"No presentation is running on {as_of}. The nearest is {nearest.name}, from "

@@ -27,6 +27,7 @@ class DataVersions:
 
     def __init__(self, store: Store, cache: Path, scratch: Path) -> None:
         self._store, self._cache, self._scratch = store, cache, scratch
+        self._opened: dict[str, Dataset] = {}
 
     def push(self, dataset: Dataset) -> None:
         """Store `dataset`, and move its folder into this worker's cache."""
@@ -39,7 +40,11 @@ class DataVersions:
                 self._store.write(_pointer(dataset.version), (root / f"{TABLES}.dvc").read_bytes())
 
     def open(self, version: str) -> Dataset:
-        return Dataset(cached_folder(self._cache, version, lambda folder: self._pull(version, folder)))
+        """The index covers every cohort, so it is parsed once and not again for each of them."""
+        root = cached_folder(self._cache, version, lambda folder: self._pull(version, folder))
+        if version not in self._opened:
+            self._opened[version] = Dataset(root)
+        return self._opened[version]
 
     def stored(self) -> dict[str, datetime]:
         """Each version, and when it was pushed."""

@@ -67,10 +67,10 @@ class DropScorer(PythonModel):
             with local_drop(drop, Path(scratch), self.settings) as local:
                 dataset = read_drop(local, Path(scratch, "tables"), self.settings, self.suites)
             held = held_back(dataset, as_of)
-            for course in dataset.courses:
+            for course in dataset.running(as_of):
                 if course.name in held:
                     log.warning("%s is held back: %s.", course.name, held[course.name])
-                elif course.is_running(as_of):
+                else:
                     frames.append(
                         score_cohort(self.network, dataset.cohort(course.name), course.day_of(as_of)).frame()
                     )

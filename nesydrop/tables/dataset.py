@@ -1,7 +1,7 @@
 """A data version on disk: a JSON index, and a folder of Parquet files for each cohort."""
 
 import json
-from functools import cached_property
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -37,6 +37,9 @@ class Dataset:
         entries = map(CohortEntry.from_json, index["cohorts"])
         self._entries = {entry.course.name: entry for entry in entries}
         self.courses = tuple(sorted(entry.course for entry in self._entries.values()))
+
+    def running(self, as_of: date) -> list[Course]:
+        return [course for course in self.courses if course.is_running(as_of)]
 
     def entry(self, name: str) -> CohortEntry:
         if name not in self._entries:
@@ -86,12 +89,7 @@ class Dataset:
 
     def other_enrolments(self, name: str) -> pd.DataFrame:
         """`CohortTables.other_enrolments`, without loading clicks."""
-        start, everyone = self.course(name).start.toordinal(), self._enrolments
-        here = everyone.cohort == name
-        rows = everyone[~here & everyone.person.isin(everyone.person[here])]
-        days = ["start_day", "end_day", "date_registration", "date_unregistration"]
-        rows = rows.assign(**{column: rows[column] - start for column in days})
-        return rows[["id_student", "code_module", *days, "final_result"]].reset_index(drop=True)
+        return self._read(name, "other_enrolments")
 
     def write_drop(self, out: Path) -> None:
         """Write a drop of Parquet files that reads back as this same version."""
@@ -111,25 +109,6 @@ class Dataset:
                 (out / table).mkdir(parents=True, exist_ok=True)
                 frame = frame.assign(code_module=course.module, code_presentation=course.presentation)
                 frame.to_parquet(out / table / f"{table}_{course.slug}.parquet", index=False)
-
-    @cached_property
-    def _enrolments(self) -> pd.DataFrame:
-        """Every enrolment, with days as calendar ordinals."""
-        frames = []
-        for course in self.courses:
-            students, start = self.students(course.name), course.start.toordinal()
-            frames.append(
-                students[["id_student", "final_result"]].assign(
-                    cohort=course.name,
-                    code_module=course.module,
-                    start_day=start,
-                    end_day=start + course.length,
-                    date_registration=students.date_registration + start,
-                    date_unregistration=students.date_unregistration + start,
-                )
-            )
-        rows = pd.concat(frames).sort_values(["id_student", "start_day", "code_module"], ignore_index=True)
-        return rows.assign(person=pd.factorize(rows.id_student)[0])
 
     def _read(self, name: str, part: str) -> pd.DataFrame:
         path = self.root / self.course(name).slug / f"{part}.parquet"

@@ -19,6 +19,7 @@ from nesydrop.tables.click_spill import ClickSpill
 from nesydrop.tables.cohort_entry import LEAD_DAYS, CohortEntry
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import FORMAT, INDEX, Dataset
+from nesydrop.tables.other_enrolments import other_enrolments
 from nesydrop.tables.schema import COHORT, TABLES, Kind
 
 
@@ -51,14 +52,17 @@ def write_dataset(
         "students": students,
         "submissions": tables["studentAssessment"],
     }
-    entries = []
+    entries, elsewhere = [], other_enrolments(courses, students)
     for cohort, course in enumerate(with_progress(courses, "Storing cohorts")):
         frames = {
             name: frame.iloc[slice(*frame.cohort.searchsorted([cohort, cohort + 1]))].drop(columns="cohort")
             for name, frame in whole.items()
         }
         frames["clicks"] = clicks.summed(cohort)
-        entries.append(_entry(course, _write_cohort(root / course.slug, course, frames), frames))
+        (root / course.slug).mkdir(parents=True)
+        for name, frame in (frames | {"other_enrolments": next(elsewhere)}).items():
+            pq.write_table(_arrow(frame), root / course.slug / f"{name}.parquet", compression="zstd")
+        entries.append(_entry(course, frames))
     version = hashlib.sha256("".join(entry.fingerprint for entry in entries).encode()).hexdigest()[:12]
     index = {"format": FORMAT, "version": version, "cohorts": [entry.to_json() for entry in entries]}
     (root / INDEX).write_text(json.dumps(index), encoding="utf-8")
@@ -78,27 +82,34 @@ def _stored_form(table: str, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[["cohort", *types]].astype(types)
 
 
-def _write_cohort(folder: Path, course: Course, frames: dict[str, pd.DataFrame]) -> str:
-    """Returns the fingerprint, which hashes values and so does not depend on the Parquet library."""
-    folder.mkdir(parents=True)
+def _arrow(frame: pd.DataFrame) -> pa.Table:
+    """Without pandas' metadata, which would change the bytes with each of its releases."""
+    return pa.table(
+        {
+            column: pa.array(values.to_numpy(object, na_value=None), pa.string())
+            if values.dtype == "str"
+            else pa.array(values.to_numpy(), from_pandas=True)
+            for column, values in frame.items()
+        }
+    )
+
+
+def _fingerprint(course: Course, frames: dict[str, pd.DataFrame]) -> str:
+    """It hashes values, and so does not depend on the Parquet library."""
     digest = hashlib.sha256(
         repr((course.module, course.presentation, str(course.start), course.length)).encode()
     )
     for name, frame in frames.items():
         digest.update(f"{name} {len(frame)}".encode())
-        columns = {}
-        for column, values in frame.items():
+        for _, values in frame.items():
             if values.dtype == "str":
-                columns[column] = pa.array(values.to_numpy(object, na_value=None), pa.string())
-                digest.update(json.dumps(columns[column].to_pylist()).encode())
+                digest.update(json.dumps(values.to_numpy(object, na_value=None).tolist()).encode())
             else:
-                columns[column] = pa.array(values.to_numpy(), from_pandas=True)
                 digest.update(values.fillna(np.inf).to_numpy().tobytes())
-        pq.write_table(pa.table(columns), folder / f"{name}.parquet", compression="zstd")
     return digest.hexdigest()[:16]
 
 
-def _entry(course: Course, fingerprint: str, frames: dict[str, pd.DataFrame]) -> CohortEntry:
+def _entry(course: Course, frames: dict[str, pd.DataFrame]) -> CohortEntry:
     students, work, clicks = frames["students"], frames["assessments"], frames["clicks"]
 
     def daily(days: pd.Series, weights: pd.Series | None = None) -> list[int]:
@@ -110,7 +121,7 @@ def _entry(course: Course, fingerprint: str, frames: dict[str, pd.DataFrame]) ->
     coursework = work[(work.assessment_type != "Exam") & (work.weight > 0)]
     return CohortEntry(
         course=course,
-        fingerprint=fingerprint,
+        fingerprint=_fingerprint(course, frames),
         students=len(students),
         starters=int((~(students.date_registration > 0) & ~(students.date_unregistration <= 0)).sum()),
         outcomes=int(students.final_result.count()),

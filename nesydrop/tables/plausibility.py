@@ -18,7 +18,7 @@ RECENT_DAYS, RECENT_STRAYS, RECENT_STRAY_SHARE = 7, 20, 0.05
 
 def held_back(dataset: Dataset, as_of: date) -> dict[str, str]:
     """The running cohorts that must not be scored, with the reason."""
-    running = (course for course in dataset.courses if course.is_running(as_of))
+    running = dataset.running(as_of)
     faults = {course.name: dataset.feed_fault(course.name, course.day_of(as_of)) for course in running}
     return {name: fault for name, fault in faults.items() if fault}
 
@@ -28,7 +28,7 @@ def feed_findings(dataset: Dataset, as_of: date, held: dict[str, str]) -> Iterat
         yield Finding(
             Level.HOLD, f"{name} is held back: {why}", "Restore the feed, with the days that it missed."
         )
-    if held and len(held) == sum(course.is_running(as_of) for course in dataset.courses):
+    if held and len(held) == len(dataset.running(as_of)):
         remedy = (
             "Send a complete export. If this drop is an old one, give the --as-of date that it was made for."
         )
