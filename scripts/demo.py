@@ -17,7 +17,7 @@ from rich.padding import Padding
 from nesydrop.cohorts.outcomes import results_are_in
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.data import read_any_drop
-from nesydrop.pipeline.nights import copy_night
+from nesydrop.pipeline.out_folder import copy_night
 from nesydrop.pipeline.workspace import Workspace, init_workspace
 from nesydrop.services.local_servers import airflow_environment
 from nesydrop.tables.cohort_entry import LEAD_DAYS

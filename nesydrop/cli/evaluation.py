@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nesydrop.cli.options import AsOf
+from nesydrop.cli.options import AsOf, open_workspace
 from nesydrop.errors import NesyDropError
 
 app = typer.Typer()
@@ -50,13 +50,11 @@ def backtest(
     touched. The report sets the model beside boosted trees, logistic regression, the paper preset and an
     inactivity rule, and audits its atoms and its fairness.
     """
-    from nesydrop.pipeline.workspace import Workspace
-
     if not all(day.isdecimal() for day in _listed(days)):
         raise NesyDropError(f"Expected --days to be whole numbers from 0, as 14,28,56, got {days!r}.")
     if leave_modules_out and not report:
         raise NesyDropError("--leave-modules-out adds to the report, so it cannot go with --no-report.")
-    workspace = Workspace.open()
+    workspace = open_workspace()
 
     from nesydrop.evaluation.comparison import MODELS
     from nesydrop.pipeline import backtest as step
@@ -73,8 +71,8 @@ def backtest(
     )
     if findings := step.backtest(workspace, request):
         typer.echo(f"{'':22}{'Mean AUC (95% interval)':26}Calibration error")
-        for name, standing in findings.models.items():
-            means = standing.accuracy["mean"]
+        for name, performance in findings.models.items():
+            means = performance.accuracy["mean"]
             typer.echo(
                 f"{MODELS[name]:22}{format(means['auc'], '.3f'):26}{means['calibration_error'].value:.3f}"
             )
@@ -87,9 +85,7 @@ def monitor(as_of: AsOf = None) -> None:
 
     Running cohorts are compared with the same day of past presentations. Exits 1 if there is an alert.
     """
-    from nesydrop.pipeline.workspace import Workspace
-
-    workspace = Workspace.open()
+    workspace = open_workspace()
 
     from nesydrop.pipeline import monitor as step
 

@@ -8,6 +8,19 @@ import typer
 from nesydrop.cli import drops, evaluation, models, nights, services, students, study, workspace
 from nesydrop.errors import NesyDropError
 
+EXTRAS = {
+    "great_expectations": "ingest",
+    "python_calamine": "ingest",
+    "lime": "explain",
+    "shap": "explain",
+    "lightgbm": "evaluate",
+    "matplotlib": "evaluate",
+    "xgboost": "study",
+    "airflow": "airflow",
+    "supervisor": "airflow",
+}
+"""The extra that brings each optional library."""
+
 app = typer.Typer(
     help="Tell tutors which students are likely to fail or withdraw, why, and what to do.",
     add_completion=False,
@@ -28,3 +41,7 @@ def main() -> None:
         app()
     except (NesyDropError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except ModuleNotFoundError as error:
+        if not (extra := EXTRAS.get(library := str(error.name).partition(".")[0])):
+            raise
+        sys.exit(f"Error: This needs {library}. Install NeSy-Drop with its `{extra}` extra.")

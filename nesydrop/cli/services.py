@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nesydrop.errors import NesyDropError
+from nesydrop.cli.options import open_workspace
 
 app = typer.Typer()
 
@@ -16,12 +16,12 @@ def services(
     mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of MLflow's UI.")] = 5000,
 ) -> None:
     """Run Airflow and the MLflow UI for this workspace, on loopback, until Ctrl-C."""
-    from nesydrop.pipeline.workspace import Workspace
     from nesydrop.services.local_servers import HOST, USER, LocalServers
 
-    if not all(map(find_spec, ("airflow", "supervisor"))):
-        raise NesyDropError("This command needs Airflow. Install NeSy-Drop with its `airflow` extra.")
-    workspace = Workspace.open()
+    for library in ("airflow", "supervisor"):  # They run in processes of their own.
+        if not find_spec(library):
+            raise ModuleNotFoundError(name=library)
+    workspace = open_workspace()
     servers = LocalServers(
         workspace.root, workspace.state / "airflow", workspace.tracking_uri, airflow_port, mlflow_port
     )

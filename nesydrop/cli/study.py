@@ -1,10 +1,11 @@
 """The command that reproduces the paper."""
 
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from nesydrop.cli.options import open_workspace
 
 app = typer.Typer()
 
@@ -34,18 +35,14 @@ def study(
     ] = False,
 ) -> None:
     """Run the paper's experiments. Run it again to resume."""
-    from nesydrop.pipeline.data import dataset_for, read_any_drop
-    from nesydrop.pipeline.workspace import Workspace
+    from nesydrop.pipeline.data import given_or_current
     from nesydrop.study.design import Design
     from nesydrop.study.material import Material
     from nesydrop.study.runner import Study
 
-    workspace = Workspace.open()
+    workspace = open_workspace()
     with workspace.scratch() as scratch:
-        if drop:
-            dataset = read_any_drop(workspace, drop, scratch / "tables")
-        else:
-            dataset = dataset_for(workspace, date.max)
+        dataset = given_or_current(workspace, drop, scratch)
         design = Design.miniature() if miniature else Design()
         results = Study(Material(dataset, workspace.settings), design, out, workspace.tracking).run(
             only or ()

@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.snapshot import Snapshot
 
-FORUM = "forum"
+FORUM, NAVIGATION = "forum", "navigation"
 ACTIVITY_GROUPS = {
     FORUM: ("forumng",),
     "content": ("oucontent", "page", "dualpane", "htmlactivity"),
-    "navigation": ("homepage", "subpage", "sharedsubpage"),
+    NAVIGATION: ("homepage", "subpage", "sharedsubpage"),
     "files": ("resource", "url", "folder"),
     "quiz": ("quiz", "externalquiz", "questionnaire", "repeatactivity"),
     "collaboration": ("ouwiki", "oucollaborate", "ouelluminate", "glossary", "dataplus"),
@@ -75,6 +75,10 @@ class Activity:
         kinds = self.snapshot.resources.activity_type.tolist()
         return np.array([known.get(kind, len(ACTIVITY_GROUPS) - 1) for kind in kinds], dtype=np.int32)
 
+    def is_in(self, group: str) -> np.ndarray:
+        """Whether each resource belongs to this one of `ACTIVITY_GROUPS`."""
+        return self.group == list(ACTIVITY_GROUPS).index(group)
+
     @cached_property
     def by_group(self) -> np.ndarray:
         return self._sum(self._click_group, len(ACTIVITY_GROUPS), self.clicks.count)
@@ -86,7 +90,7 @@ class Activity:
 
     @cached_property
     def forum_by_day(self) -> np.ndarray:
-        in_forum = self._click_group == list(ACTIVITY_GROUPS).index(FORUM)
+        in_forum = self.is_in(FORUM)[self.clicks.resource]
         return self._sum(self._column, self.by_day.shape[1], self.clicks.count * in_forum)
 
     @cached_property

@@ -44,6 +44,11 @@ class Coursework:
         return (self.score - self.mean_mark) / np.fmax(rowwise.spread(self.cohort.score.T), 10)
 
     @cached_property
+    def missed_latest(self) -> np.ndarray:
+        """For each student, 1 if they missed the latest work due, 0 if not, and NaN if none is due."""
+        return rowwise.last(np.where(self.due, self.missed, np.nan))
+
+    @cached_property
     def earned(self) -> np.ndarray:
         """The mark where known, 0 where missed, else NaN."""
         return np.where(self.missed, 0, self.score)

@@ -11,7 +11,15 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 
-from nesydrop.cohorts.examples import Example, example_in_hindsight, examples_by_day, training_days
+from nesydrop.cohorts.examples import (
+    FEWER_TRAINING_DAYS,
+    MANY_COHORTS,
+    TRAINING_DAYS,
+    Example,
+    example_in_hindsight,
+    examples_by_day,
+    training_days,
+)
 from nesydrop.cohorts.graph import NODE_TYPES, TARGETS, CompactGraph
 from nesydrop.cohorts.recipe import Recipe
 from nesydrop.cohorts.timeline import build_timeline
@@ -36,7 +44,7 @@ def gather_examples(
     cache: Path | None = None,
 ) -> list[Example]:
     """The examples of finished `courses`. `cache` is left holding these and no others."""
-    days = 20 if len(courses) <= 40 else 8
+    days = TRAINING_DAYS if len(courses) <= MANY_COHORTS else FEWER_TRAINING_DAYS
     examples, used = [], set()
     for course in with_progress(courses, "Building graphs"):
         horizon = course.day_of(as_of) if recipe.hindsight else days

@@ -13,6 +13,8 @@ from nesydrop.cohorts.recipe import Recipe
 from nesydrop.cohorts.snapshot import cut
 from nesydrop.cohorts.timeline import Timeline
 
+TRAINING_DAYS, FEWER_TRAINING_DAYS, MANY_COHORTS = 20, 8, 40
+"""Examples from each cohort: the fewer with more than that many cohorts."""
 MOST_STUDENTS = 4096
 """An example keeps a sample of a larger cohort, so that memory follows the number of examples."""
 MOST_CATCHING_UP = 64

@@ -7,7 +7,7 @@ import pandas as pd
 from nesydrop.cohorts.atoms import Atom
 from nesydrop.evaluation.fairness import AttributeAudit, audit
 from nesydrop.evaluation.intervals import Estimate
-from nesydrop.evaluation.metrics import CAPACITY, by_name, sample_figures, with_outcome
+from nesydrop.evaluation.metrics import CAPACITY, by_day, by_name, sample_figures, with_outcome
 from nesydrop.model.preset import Preset
 
 ATOM_CALIBRATION_LIMIT = 0.05
@@ -47,7 +47,7 @@ def appraise(rows: pd.DataFrame, preset: Preset, capacity: float = CAPACITY) -> 
     return Appraisal(
         people=rows.id_student.nunique(),
         students=students,
-        accuracy=dict(zip([*students, "mean"], map(by_name, sample_figures(rows, capacity)), strict=True)),
+        accuracy=by_day(rows, sample_figures(rows, capacity)),
         atoms=tuple(_check(rows, atom) for atom in preset.recipe.atoms),
         audit=audit(rows),
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nesydrop.evaluation.appraisal import Appraisal, appraise
 from nesydrop.evaluation.baselines import Tuning, baseline_risks, tune
-from nesydrop.evaluation.comparison import Standing, standings
+from nesydrop.evaluation.comparison import Performance, compare_models
 from nesydrop.evaluation.feature_rows import FeatureRows, feature_rows
 from nesydrop.evaluation.good_deeds import DeedCheck, check_good_deeds
 from nesydrop.evaluation.hindsight import score_in_hindsight
@@ -34,11 +34,11 @@ class Findings:
     notes: tuple[str, ...]
     capacity: float
     tuning: Tuning
-    models: dict[str, Standing]
+    models: dict[str, Performance]
     """By `comparison.MODELS`."""
     appraisal: Appraisal
     good_deeds: tuple[DeedCheck, ...]
-    modules_left_out: dict[str, dict[str, Standing]]
+    modules_left_out: dict[str, dict[str, Performance]]
     """By module, then by model. Only `model` has seen the module, and `lead` is that of `unseen`."""
     format: int = FORMAT
 
@@ -55,9 +55,7 @@ class Backtest:
         """Train as `nesydrop train` does, and score the test cohorts."""
         split, settings = split or self.split, self.settings
         if preset:
-            settings = settings.model_copy(
-                update={"model": settings.model.model_copy(update={"preset": preset})}
-            )
+            settings = settings.changed("model", preset=preset)
         cache = self.cache and self.cache / settings.model.preset
         model = train_on_courses(self.dataset, split.training, split.as_of, settings, cache).model
         return model, score_in_hindsight(model, self.dataset, split.test, split.days)
@@ -85,11 +83,11 @@ class Backtest:
             notes=self.split.notes,
             capacity=capacity,
             tuning=tuning,
-            models=standings(risks, compared, capacity),
+            models=compare_models(risks, compared, capacity),
             appraisal=appraise(rows, model.preset, capacity),
             good_deeds=check_good_deeds(model, self.dataset, self.split),
             modules_left_out={
-                module: standings(
+                module: compare_models(
                     self._without(module, ours, training, test, tuning),
                     ["unseen", "model", "trees", "logistic"],
                     capacity,

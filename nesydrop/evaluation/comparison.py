@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from nesydrop.evaluation.intervals import Estimate
-from nesydrop.evaluation.metrics import by_name, reliability, sample_figures, with_outcome
+from nesydrop.evaluation.metrics import by_day, by_name, reliability, sample_figures, with_outcome
 from nesydrop.evaluation.warning_time import WarningTime, warning_time
 
 MODELS = {
@@ -19,7 +19,7 @@ MODELS = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class Performance:
     """One model's figures. Dictionaries of estimates are by `metrics.FIGURES`."""
 
     accuracy: dict[str, dict[str, Estimate]]
@@ -30,15 +30,14 @@ class Standing:
     reliability: dict[str, list[float]]
 
 
-def standings(rows: pd.DataFrame, models: list[str], capacity: float) -> dict[str, Standing]:
+def compare_models(rows: pd.DataFrame, models: list[str], capacity: float) -> dict[str, Performance]:
     """`rows` holds a column of risks for each of `models`."""
     rows = with_outcome(rows)
-    days = [*map(str, sorted(rows.day.unique())), "mean"]
     scored = {name: rows.assign(risk=rows[name]) for name in models}
     samples = {name: sample_figures(scored[name], capacity) for name in models}
     return {
-        name: Standing(
-            accuracy=dict(zip(days, map(by_name, samples[name]), strict=True)),
+        name: Performance(
+            accuracy=by_day(rows, samples[name]),
             lead=by_name(samples[models[0]][-1] - samples[name][-1]),
             warning=warning_time(scored[name], capacity),
             reliability=reliability(rows.dropout, rows[name]).to_dict("list"),

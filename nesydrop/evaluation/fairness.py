@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate
 
+from nesydrop.cohorts.rowwise import ratio
 from nesydrop.evaluation.groups import ATTRIBUTES, groups_of
-from nesydrop.evaluation.intervals import Estimate, ratio, resample
-from nesydrop.evaluation.metrics import COHORT, paired, with_outcome
+from nesydrop.evaluation.intervals import Estimate, resample
+from nesydrop.evaluation.metrics import paired, with_outcome
 from nesydrop.model.scoring import AT_RISK
+from nesydrop.tables.schema import COHORT
 
 FEWEST_CASES = 30
 """People of a group that a figure needs behind it. With fewer it is not shown, and joins no gap."""

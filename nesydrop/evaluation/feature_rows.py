@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nesydrop.cohorts.examples import training_days
+from nesydrop.cohorts.examples import TRAINING_DAYS, training_days
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.outcomes import dropout, lottery
@@ -17,7 +17,6 @@ from nesydrop.progress import with_progress
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
-TRAINING_DAYS = 20
 MOST_ROWS = 400_000
 
 

@@ -8,6 +8,8 @@ import pandas as pd
 from pydantic import computed_field
 from scipy.special import ndtri
 
+from nesydrop.cohorts.rowwise import ratio
+
 RESAMPLES = 200
 BLOCK_CELLS = 4_000_000
 
@@ -58,11 +60,6 @@ def resample(people: pd.Series, statistic: Statistic, resamples: int = RESAMPLES
         counts = random.poisson(1, (min(block, resamples - start), len(everyone)))
         values.append(statistic(np.ascontiguousarray(counts.T, dtype=float)[person]))
     return np.concatenate(values, axis=-1)
-
-
-def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """NaN where `whole` is 0."""
-    return part / np.where(whole == 0, np.nan, whole)
 
 
 def mean_of_defined(values: np.ndarray) -> np.ndarray:

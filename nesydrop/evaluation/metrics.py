@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from nesydrop.cohorts.rowwise import ratio
 from nesydrop.errors import NesyDropError
-from nesydrop.evaluation.intervals import RESAMPLES, Estimate, Statistic, mean_of_defined, ratio, resample
+from nesydrop.evaluation.intervals import RESAMPLES, Estimate, Statistic, mean_of_defined, resample
+from nesydrop.tables.schema import COHORT
 
-COHORT = ["code_module", "code_presentation"]
 KEY = [*COHORT, "id_student", "day"]
 BINS = 10
 CAPACITY = 0.1
@@ -88,8 +89,8 @@ def sample_figures(rows: pd.DataFrame, capacity: float = CAPACITY, resamples: in
     days = [(day.index, _day_statistic(day, capacity)) for _, day in rows.groupby("day")]
 
     def statistic(weights: np.ndarray) -> np.ndarray:
-        by_day = np.stack([of_day(weights[index]) for index, of_day in days])
-        return np.concatenate([by_day, mean_of_defined(by_day)[None]])
+        each = np.stack([of_day(weights[index]) for index, of_day in days])
+        return np.concatenate([each, mean_of_defined(each)[None]])
 
     return resample(rows.id_student, statistic, resamples)
 
@@ -97,13 +98,17 @@ def sample_figures(rows: pd.DataFrame, capacity: float = CAPACITY, resamples: in
 def accuracy_by_day(rows: pd.DataFrame, capacity: float = CAPACITY) -> pd.DataFrame:
     """`students` and `FIGURES`, with a row for each day and a last one named `mean`."""
     rows = with_outcome(rows)
-    return _table(rows, sample_figures(rows, capacity, resamples=0)[..., 0])
+    students = rows.groupby("day").size()
+    cells = sample_figures(rows, capacity, resamples=0)[..., 0]
+    table = pd.DataFrame(cells, index=[*students.index.tolist(), "mean"], columns=list(FIGURES))
+    table.insert(0, "students", [*students, round(students.mean())])
+    return table
 
 
-def compare(challenger: pd.DataFrame, champion: pd.DataFrame) -> dict[str, Estimate]:
-    """The challenger's mean figures less the champion's, on the rows that both scored."""
-    first, second = (sample_figures(rows)[-1] for rows in paired(challenger, champion))
-    return by_name(first - second)
+def changes_by_day(challenger: pd.DataFrame, champion: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
+    """The challenger's figures less the champion's, on the rows that both scored."""
+    ours, theirs = paired(challenger, champion)
+    return by_day(ours, sample_figures(ours) - sample_figures(theirs))
 
 
 def reliability(outcome: ArrayLike, risk: ArrayLike) -> pd.DataFrame:
@@ -116,6 +121,12 @@ def reliability(outcome: ArrayLike, risk: ArrayLike) -> pd.DataFrame:
 def by_name(samples: np.ndarray) -> dict[str, Estimate]:
     """One day of `sample_figures`, or a difference of two."""
     return dict(zip(FIGURES, map(Estimate.of, samples), strict=True))
+
+
+def by_day(rows: pd.DataFrame, samples: np.ndarray) -> dict[str, dict[str, Estimate]]:
+    """All the `sample_figures` of `rows`: by day and then `mean`, and by `FIGURES`."""
+    days = [*map(str, sorted(rows.day.unique())), "mean"]
+    return dict(zip(days, map(by_name, samples), strict=True))
 
 
 def _day_statistic(rows: pd.DataFrame, capacity: float) -> Statistic:
@@ -139,13 +150,6 @@ def _day_statistic(rows: pd.DataFrame, capacity: float) -> Statistic:
         )
 
     return statistic
-
-
-def _table(rows: pd.DataFrame, cells: np.ndarray) -> pd.DataFrame:
-    students = rows.groupby("day").size()
-    table = pd.DataFrame(cells, index=[*students.index.tolist(), "mean"], columns=list(FIGURES))
-    table.insert(0, "students", [*students, round(students.mean())])
-    return table
 
 
 def _unweighted(statistic: Statistic, outcome: ArrayLike) -> float:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nesydrop.evaluation.intervals import Estimate, ratio, resample
-from nesydrop.evaluation.metrics import COHORT, within_capacity
+from nesydrop.cohorts.rowwise import ratio
+from nesydrop.evaluation.intervals import Estimate, resample
+from nesydrop.evaluation.metrics import within_capacity
+from nesydrop.tables.schema import COHORT
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.edits import joined, work_by
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.snapshot import Snapshot
@@ -42,7 +41,6 @@ def _submissions(tonight: Measures, until: int) -> np.ndarray:
     Work that is only just past its deadline, and not yet missed, comes in tomorrow.
     """
     work = tonight.coursework
-    missed_latest = rowwise.last(np.where(work.due, work.missed, np.nan)) == 1
-    keeping_up = (tonight.activity.active_days_in(STILL_ACTIVE_DAYS) > 0) & ~missed_latest
+    keeping_up = (tonight.activity.active_days_in(STILL_ACTIVE_DAYS) > 0) & (work.missed_latest != 1)
     day = np.maximum(work.deadline, tonight.snapshot.day + 1)
     return np.where(keeping_up[:, None] & ~work.submitted & ~work.due & (day <= until), day, np.nan)

@@ -5,7 +5,7 @@ from dataclasses import astuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from nesydrop.cohorts.activity import ACTIVITY_GROUPS, FORUM
+from nesydrop.cohorts.activity import FORUM
 from nesydrop.cohorts.edits import joined
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.timeline import Clicks
@@ -45,7 +45,7 @@ class ExtraActivity:
 
     def __init__(self, then: Measures, classmates: Clicks, count: int, days: int) -> None:
         """For the `days` that end on the day of `then`, in which `count` classmates make these clicks."""
-        self._is_forum = then.activity.group == list(ACTIVITY_GROUPS).index(FORUM)
+        self._is_forum = then.activity.is_in(FORUM)
         self._until, self._days = then.snapshot.day, days
         self.classmates = self.pace(classmates, count)
         used = self.classmates.by_resource

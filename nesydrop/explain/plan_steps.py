@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from nesydrop.cohorts.activity import ACTIVITY_GROUPS
+from nesydrop.cohorts.activity import NAVIGATION
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.timeline import Clicks
 from nesydrop.explain.plan import Effort, HandIn, Plan, Resource, counted, listed, spoken
@@ -17,7 +17,7 @@ class PlanWriter:
     def __init__(self, tonight: Measures, days: int, users: np.ndarray) -> None:
         """Resources are ranked by their `users`, with navigation pages last."""
         self._tonight, self._days = tonight, days
-        leads_elsewhere = tonight.activity.group == list(ACTIVITY_GROUPS).index("navigation")
+        leads_elsewhere = tonight.activity.is_in(NAVIGATION)
         self._rank = np.argsort(np.lexsort((-users, leads_elsewhere)))
         snapshot = tonight.snapshot
         self._course, self._today = snapshot.course, snapshot.day

@@ -7,7 +7,7 @@ from datetime import date
 import pandas as pd
 
 from nesydrop.interventions.contacts import opted_out
-from nesydrop.interventions.memory import HISTORY_COLUMNS, Memory, Standing
+from nesydrop.interventions.memory import HISTORY_COLUMNS, Memory, NotedStatus
 from nesydrop.interventions.terms import RAISED, SEVERITY_RANK, Status
 from nesydrop.settings.caseload import CaseloadSettings
 from nesydrop.tables.schema import COHORT
@@ -33,12 +33,12 @@ def plan_caseload(
         ascending=[False, False, True, True, True],
         ignore_index=True,
     )
-    standings = _allocate(cases, Memory(as_of, history, contacts, settings), settings)
+    statuses = _allocate(cases, Memory(as_of, history, contacts, settings), settings)
     cases = cases.assign(
         as_of=as_of.isoformat(),
-        priority=cases.groupby(list(COHORT)).cumcount() + 1,
-        status=pd.array([standing.status.value for standing in standings], dtype="str"),
-        status_note=pd.array([standing.note for standing in standings], dtype="str"),
+        priority=cases.groupby(COHORT).cumcount() + 1,
+        status=pd.array([noted.status.value for noted in statuses], dtype="str"),
+        status_note=pd.array([noted.note for noted in statuses], dtype="str"),
     )
     cases = cases.assign(raised=cases.status.isin(RAISED)).drop(columns="level")
     return cases.sort_values([*COHORT, "priority"], ignore_index=True)
@@ -49,17 +49,17 @@ def raised_in(caseload: pd.DataFrame) -> pd.DataFrame:
     return caseload.loc[caseload.raised, HISTORY_COLUMNS].reset_index(drop=True)
 
 
-def _allocate(cases: pd.DataFrame, memory: Memory, settings: CaseloadSettings) -> list[Standing]:
+def _allocate(cases: pd.DataFrame, memory: Memory, settings: CaseloadSettings) -> list[NotedStatus]:
     """Fill each cohort's capacity from `cases`, which are in order of need."""
     people, levels = cases.id_student.tolist(), cases.level.tolist()
     cohorts = list(zip(cases.code_module.tolist(), cases.code_presentation.tolist(), strict=True))
-    standings = list(map(memory.standing, people, cohorts, levels))
+    statuses = list(map(memory.status_of, people, cohorts, levels))
     # A cohort with no capacity will never raise anyone, so nobody waits for it.
     staffed_first = sorted(range(len(people)), key=lambda row: settings.capacity_of(*cohorts[row]) == 0)
     worst = {people[row]: row for row in reversed(staffed_first)}
-    due = [row for row, standing in enumerate(standings) if standing.status in RAISED]
+    due = [row for row, noted in enumerate(statuses) if noted.status in RAISED]
     # Follow-ups take only the places left over, or they would keep the backlog waiting for ever.
-    due.sort(key=lambda row: standings[row].status is Status.FOLLOW_UP)
+    due.sort(key=lambda row: statuses[row].status is Status.FOLLOW_UP)
 
     taken: Counter[tuple[str, str]] = Counter()
     raised: dict[str, int] = {}
@@ -71,14 +71,14 @@ def _allocate(cases: pd.DataFrame, memory: Memory, settings: CaseloadSettings) -
             raised[person] = row
 
     for row in due:
-        person, (status, note) = people[row], standings[row]
+        person, (status, note) = people[row], statuses[row]
         if person in raised:
             if raised[person] != row:
-                standings[row] = Standing.elsewhere("Raised tonight", cohorts[raised[person]])
+                statuses[row] = NotedStatus.elsewhere("Raised tonight", cohorts[raised[person]])
         elif levels[row] < levels[worst[person]]:
-            standings[row] = Standing.elsewhere("More severe", cohorts[worst[person]])
+            statuses[row] = NotedStatus.elsewhere("More severe", cohorts[worst[person]])
         elif status is Status.FOLLOW_UP:
-            standings[row] = Standing(Status.CONTINUING, note)
+            statuses[row] = NotedStatus(Status.CONTINUING, note)
         else:
-            standings[row] = Standing(Status.OVER_CAPACITY, f"{note} Waiting for a place.".lstrip())
-    return standings
+            statuses[row] = NotedStatus(Status.OVER_CAPACITY, f"{note} Waiting for a place.".lstrip())
+    return statuses

@@ -55,7 +55,7 @@ def _matched(path: Path, contacts: pd.DataFrame, dataset: Dataset) -> pd.DataFra
     known = pd.Series(False, contacts.index)
     for name, rows in contacts.groupby(names):
         course = courses[name]
-        contacts.loc[rows.index, list(COHORT)] = course.module, course.presentation
+        contacts.loc[rows.index, COHORT] = course.module, course.presentation
         known[rows.index] = rows.id_student.isin(dataset.students(course.name).id_student)
     _refuse(path, (contacts.id_student + " in " + typed)[~known], "the cohort has no such student")
     return contacts

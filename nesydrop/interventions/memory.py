@@ -13,12 +13,12 @@ from nesydrop.tables.schema import COHORT
 HISTORY_COLUMNS = [*COHORT, "id_student", "as_of", "severity"]
 
 
-class Standing(NamedTuple):
+class NotedStatus(NamedTuple):
     status: Status
     note: str
 
     @classmethod
-    def elsewhere(cls, what: str, cohort: tuple[str, str]) -> "Standing":
+    def elsewhere(cls, what: str, cohort: tuple[str, str]) -> "NotedStatus":
         return cls(Status.OTHER_MODULE, f"{what} in {'_'.join(cohort)}.")
 
 
@@ -47,7 +47,7 @@ class Memory:
         contacts = merge_contacts(contacts)
         self._last_contact = _last(contacts[contacts.date.between(horizon, tonight)], ["date", "outcome"])
 
-    def standing(self, person: str, cohort: tuple[str, str], level: int) -> Standing:
+    def status_of(self, person: str, cohort: tuple[str, str], level: int) -> NotedStatus:
         """The status that an at-risk enrolment of this severity rank would have if capacity were no limit."""
         contact, last, worst = (
             kept.get(person) for kept in (self._last_contact, self._last_raise, self._worst_raise)
@@ -55,19 +55,19 @@ class Memory:
         handled = f"{Outcome(contact.outcome).label} on {contact.date}" if contact else ""
         contacted = contact and contact.outcome == Outcome.CONTACTED
         if contact and contact.date > self._cooled_by:
-            return Standing(Status.RECENTLY_CONTACTED if contacted else Status.DISMISSED, f"{handled}.")
+            return NotedStatus(Status.RECENTLY_CONTACTED if contacted else Status.DISMISSED, f"{handled}.")
         if worst and level > worst.level:
-            return Standing(
+            return NotedStatus(
                 Status.ESCALATED, f"Worse than on {worst.as_of}, when raised as {worst.severity}."
             )
         if contact and contacted and not (last and last.as_of > contact.date):
-            return Standing(Status.FOLLOW_UP, f"{handled}, and still at risk.")
+            return NotedStatus(Status.FOLLOW_UP, f"{handled}, and still at risk.")
         if not last:
-            return Standing(Status.NEW, handled and f"{handled}.")
+            return NotedStatus(Status.NEW, handled and f"{handled}.")
         if (raised_by := (last.code_module, last.code_presentation)) != cohort:
-            return Standing.elsewhere(f"Raised on {last.as_of}", raised_by)
+            return NotedStatus.elsewhere(f"Raised on {last.as_of}", raised_by)
         since = handled if contact and contact.date >= last.as_of else "No contact recorded since"
-        return Standing(Status.CONTINUING, f"Raised on {last.as_of}. {since}.")
+        return NotedStatus(Status.CONTINUING, f"Raised on {last.as_of}. {since}.")
 
 
 def _last(rows: pd.DataFrame, order: list[str]) -> dict[str, Any]:

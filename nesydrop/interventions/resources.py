@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nesydrop.cohorts.activity import ACTIVITY_GROUPS, popularity
+from nesydrop.cohorts.activity import NAVIGATION, popularity
 from nesydrop.explain.on_track import on_track
 from nesydrop.interventions.action import Action
 from nesydrop.model.scoring import Scores
@@ -24,7 +24,7 @@ class ResourceRanking:
         self.share = popularity(used[on_track(scores)])
         self.who = "classmates" if scores.at_risk.all() else "on-track classmates"
         self.when = "have used" if ever else "are using now"
-        wanted = (self.share >= LEAST_SHARE) & (activity.group != list(ACTIVITY_GROUPS).index("navigation"))
+        wanted = (self.share >= LEAST_SHARE) & ~activity.is_in(NAVIGATION)
         order = np.argsort(-self.share, kind="stable")
         self.ranked = order[wanted[order]]
         resources = scores.snapshot.resources

@@ -3,16 +3,15 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from nesydrop.cohorts.outcomes import results_are_in
 from nesydrop.errors import NesyDropError
 from nesydrop.evaluation.backtest import Backtest, Findings
 from nesydrop.evaluation.metrics import CAPACITY, KEY
 from nesydrop.evaluation.split import split_at
-from nesydrop.pipeline.data import dataset_for, read_any_drop
+from nesydrop.pipeline.data import given_or_current
+from nesydrop.pipeline.out_folder import check_writable
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.backtest import write_backtest_report
 from nesydrop.reports.csv_files import write_csv
@@ -40,14 +39,10 @@ def backtest(workspace: Workspace, request: Request) -> Findings | None:
     """Nothing is registered or stored. Gives None if no report was written."""
     settings = workspace.settings
     if request.marking_days is not None:
-        cohorts = settings.cohorts.model_copy(update={"marking_days": request.marking_days})
-        settings = settings.model_copy(update={"cohorts": cohorts})
-    _check_writable(request.out)
+        settings = settings.changed("cohorts", marking_days=request.marking_days)
+    check_writable(request.out.parent)
     with workspace.scratch() as scratch:
-        if request.drop:
-            dataset = read_any_drop(workspace, request.drop, scratch / "data")
-        else:
-            dataset = dataset_for(workspace, date.max)
+        dataset = given_or_current(workspace, request.drop, scratch)
         split = split_at(dataset, request.test, request.days)
         for note in split.notes:
             log.warning("Note: %s", note)
@@ -70,12 +65,3 @@ def backtest(workspace: Workspace, request: Request) -> Findings | None:
         )
     write_backtest_report(request.page, findings)
     return findings
-
-
-def _check_writable(out: Path) -> None:
-    """Before minutes of training rather than after."""
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise NesyDropError(f"Cannot write {out}: {error.strerror}.") from error

@@ -8,7 +8,7 @@ from nesydrop.explain.explanations import explain_cohort
 from nesydrop.model.scoring import score_cohort
 from nesydrop.pipeline.caseload_records import record_raised
 from nesydrop.pipeline.exports import publish, shelf_of
-from nesydrop.pipeline.night_plan import Plan, StoredPlan, failure_text
+from nesydrop.pipeline.night_plan import NightPlan, StoredPlan, failure_text
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.reports.cohort_night import CohortNight
@@ -24,7 +24,7 @@ class Published(TypedDict):
     report_url: str
 
 
-def publish_cohort(workspace: Workspace, plan: Plan, cohort: str) -> Published:
+def publish_cohort(workspace: Workspace, plan: NightPlan, cohort: str) -> Published:
     """Uses the plan's model, data and settings, whatever has changed since the night was planned."""
     stored = StoredPlan.of(workspace.store, plan)
     try:
@@ -35,7 +35,7 @@ def publish_cohort(workspace: Workspace, plan: Plan, cohort: str) -> Published:
         raise
 
 
-def _publish(workspace: Workspace, stored: StoredPlan, plan: Plan, cohort: str) -> Published:
+def _publish(workspace: Workspace, stored: StoredPlan, plan: NightPlan, cohort: str) -> Published:
     data_version = plan["data_version"]
     terms, tables = stored.terms(), workspace.versions.open(data_version).cohort(cohort)
     course, caseload = tables.course, stored.caseload(tables.course)

@@ -63,3 +63,7 @@ def read_any_drop(workspace: Workspace, location: str, out: Path) -> Dataset:
     settings = workspace.settings.tables
     with workspace.scratch() as scratch, local_drop(location, scratch, settings) as drop:
         return read_drop(drop, out, settings, workspace.suites)
+
+
+def given_or_current(workspace: Workspace, drop: str | None, scratch: Path) -> Dataset:
+    return read_any_drop(workspace, drop, scratch / "tables") if drop else dataset_for(workspace, date.max)

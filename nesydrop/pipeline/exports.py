@@ -10,8 +10,10 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from nesydrop.errors import NesyDropError
+from nesydrop.reports.cohort_summary import CohortSummary
 from nesydrop.reports.csv_files import read_csv
-from nesydrop.reports.export_columns import SCORES
+from nesydrop.reports.export_columns import REPORT, SCORES
+from nesydrop.reports.night_index import write_night_index
 from nesydrop.reports.pages import render
 from nesydrop.services.digests import checksums, name_for
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
@@ -19,6 +21,7 @@ from nesydrop.tables.course import Course
 
 EXPORTS = "exports"
 NIGHTS = "nights"
+INDEX = "index.html"
 CURRENT = "current.json"
 LATEST = "latest.json"
 BOOKMARK = "latest.html"
@@ -67,6 +70,15 @@ def scores_in(store: Store, edition: str) -> pd.DataFrame:
     with TemporaryDirectory() as scratch:
         store.fetch(f"{edition}/{SCORES}", Path(scratch, SCORES))
         return read_csv(Path(scratch, SCORES))
+
+
+def write_index(path: Path, night: Record, folders: dict[str, str]) -> None:
+    """From a night's manifest. `folders` are the cohorts', relative to the index."""
+    cohorts = [
+        (CohortSummary.model_validate(outcome["summary"]), f"{folders[cohort]}/{REPORT}")
+        for cohort, outcome in night["cohorts"].items()
+    ]
+    write_night_index(path, date.fromisoformat(night["as_of"]), cohorts, night["held_back"] | night["failed"])
 
 
 def _bookmark(latest: Record | None, page: str) -> bytes | None:

@@ -7,23 +7,31 @@ import pandas as pd
 
 from nesydrop.evaluation.fairness import widened_gaps
 from nesydrop.evaluation.intervals import RESAMPLES, Estimate
-from nesydrop.evaluation.metrics import by_name, calibration_error, paired, sample_figures, with_outcome
+from nesydrop.evaluation.metrics import (
+    by_name,
+    calibration_error,
+    changes_by_day,
+    sample_figures,
+    with_outcome,
+)
 from nesydrop.settings.promotion import PromotionSettings
 
 FEWEST_OF_EACH_OUTCOME = 5
 
 
-class Check(NamedTuple):
+class GateCheck(NamedTuple):
     passed: bool
     reason: str
 
 
-def run_checks(rows: pd.DataFrame, champion: pd.DataFrame | None, settings: PromotionSettings) -> list[Check]:
+def run_checks(
+    rows: pd.DataFrame, champion: pd.DataFrame | None, settings: PromotionSettings
+) -> list[GateCheck]:
     """`rows` are the challenger's scores, each with a known `dropout`."""
     people = rows.groupby("dropout").id_student.nunique() if len(rows) else pd.Series()
     if len(people) < 2 or people.min() < FEWEST_OF_EACH_OUTCOME:
         return [
-            Check(
+            GateCheck(
                 False,
                 f"Too few held-out students to judge by: {people.get(1, 0)} failed or withdrew and "
                 f"{people.get(0, 0)} passed, and it takes {FEWEST_OF_EACH_OUTCOME} of each. "
@@ -34,25 +42,25 @@ def run_checks(rows: pd.DataFrame, champion: pd.DataFrame | None, settings: Prom
     checks = [_floor(mean["auc"], settings), _calibration(rows, mean["calibration_error"].value, settings)]
     if champion is not None:
         checks += _no_worse(rows, champion, settings)
-        gaps = [Check(False, str(gap)) for gap in widened_gaps(rows, champion)]
-        checks += gaps or [Check(True, "No gap between groups of students is significantly wider.")]
+        gaps = [GateCheck(False, str(gap)) for gap in widened_gaps(rows, champion)]
+        checks += gaps or [GateCheck(True, "No gap between groups of students is significantly wider.")]
     return checks
 
 
-def _floor(auc: Estimate, settings: PromotionSettings) -> Check:
+def _floor(auc: Estimate, settings: PromotionSettings) -> GateCheck:
     if not auc.value >= settings.min_auc:
-        return Check(False, f"Mean AUC {auc:.3f} is under the floor of {settings.min_auc}.")
+        return GateCheck(False, f"Mean AUC {auc:.3f} is under the floor of {settings.min_auc}.")
     if not auc.value - _margin(auc, settings) > 0.5:
-        return Check(
+        return GateCheck(
             False, f"Mean AUC {auc:.3f} could be chance. Raise model.holdout_share to judge by more."
         )
-    return Check(True, f"Mean AUC {auc:.3f} clears the floor of {settings.min_auc}.")
+    return GateCheck(True, f"Mean AUC {auc:.3f} clears the floor of {settings.min_auc}.")
 
 
-def _calibration(rows: pd.DataFrame, error: float, settings: PromotionSettings) -> Check:
+def _calibration(rows: pd.DataFrame, error: float, settings: PromotionSettings) -> GateCheck:
     chance = _error_by_chance(rows, settings.confidence)
     passed = error <= settings.max_calibration_error + chance
-    return Check(
+    return GateCheck(
         passed,
         f"Calibration error {error:.3f} is {'within' if passed else 'over'} the limit of "
         f"{settings.max_calibration_error} plus {chance:.3f} for chance.",
@@ -70,19 +78,19 @@ def _error_by_chance(rows: pd.DataFrame, confidence: float) -> float:
     return float(np.quantile(errors, confidence))
 
 
-def _no_worse(rows: pd.DataFrame, champion: pd.DataFrame, settings: PromotionSettings) -> list[Check]:
-    ours, theirs = paired(rows, champion)
-    days = zip([*sorted(set(ours.day)), "mean"], sample_figures(ours) - sample_figures(theirs), strict=True)
-    changes = {day: by_name(samples)["auc"] for day, samples in days}
+def _no_worse(rows: pd.DataFrame, champion: pd.DataFrame, settings: PromotionSettings) -> list[GateCheck]:
+    changes = {day: figures["auc"] for day, figures in changes_by_day(rows, champion).items()}
     checks = []
     for day, change in changes.items():
         # The days share one allowance for bad luck, or an equal model would often fail on one of them.
         tests = 1 if day == "mean" else len(changes) - 1
         if change.value + _margin(change, settings, tests) < -settings.auc_tolerance:
             where = "Mean AUC" if day == "mean" else f"AUC on day {day}"
-            checks.append(Check(False, f"{where} is worse than the champion's: {change:+.3f}."))
+            checks.append(GateCheck(False, f"{where} is worse than the champion's: {change:+.3f}."))
     return checks or [
-        Check(True, f"AUC is no worse than the champion's on any day: {changes['mean']:+.3f} in the mean.")
+        GateCheck(
+            True, f"AUC is no worse than the champion's on any day: {changes['mean']:+.3f} in the mean."
+        )
     ]
 
 

@@ -1,9 +1,8 @@
 """The weekly review: drift in the running cohorts, and the accuracy of what was published."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import pandas as pd
 from pydantic import TypeAdapter
@@ -35,9 +34,6 @@ class Monitoring:
     retrain: bool
     advice: str
     report: str
-
-    def summary(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def monitor(workspace: Workspace, when: When) -> Monitoring:

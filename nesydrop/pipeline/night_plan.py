@@ -19,7 +19,7 @@ from nesydrop.tables.course import Course
 PLANS = "caseload/plans"
 
 
-class Plan(TypedDict):
+class NightPlan(TypedDict):
     """The reference that tasks pass to each other. It names no student."""
 
     id: str
@@ -49,7 +49,7 @@ class StoredPlan:
     id: str
 
     @classmethod
-    def of(cls, store: Store, plan: Plan) -> "StoredPlan":
+    def of(cls, store: Store, plan: NightPlan) -> "StoredPlan":
         return cls(store, date.fromisoformat(plan["as_of"]), plan["id"])
 
     @classmethod

@@ -1,11 +1,9 @@
 """The start and the end of a night. In between, each cohort is published by itself."""
 
-import json
 import logging
 from datetime import date, timedelta
 from pathlib import Path
 from typing import TypedDict
-from urllib.parse import unquote
 
 import pandas as pd
 
@@ -14,25 +12,19 @@ from nesydrop.interventions.caseload import plan_caseload
 from nesydrop.interventions.contacts import opted_out
 from nesydrop.pipeline.caseload_records import stored_contacts, stored_history
 from nesydrop.pipeline.data import ingest_for
-from nesydrop.pipeline.exports import NIGHTS, current_edition, publish
-from nesydrop.pipeline.night_plan import Plan, StoredPlan, Terms, failure_text
-from nesydrop.pipeline.serving import NoChampion, serving_version
+from nesydrop.pipeline.exports import INDEX, NIGHTS, publish, write_index
+from nesydrop.pipeline.night_plan import NightPlan, StoredPlan, Terms, failure_text
+from nesydrop.pipeline.out_folder import fill_out_folder
+from nesydrop.pipeline.serving import serving_version
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.cohort_summary import CohortSummary
-from nesydrop.reports.csv_files import join_csv
-from nesydrop.reports.export_columns import INTERVENTIONS, REPORT, SCORES
-from nesydrop.reports.night_index import write_night_index
 from nesydrop.services.model_version import ModelVersion
-from nesydrop.services.store import MANIFEST, Record
 from nesydrop.tables import plausibility
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
-
-__all__ = ["NoChampion", "NothingToScore", "copy_night", "finish_night", "plan_night"]
+from nesydrop.tables.schema import COHORT
 
 log = logging.getLogger(__name__)
-
-INDEX = "index.html"
 
 
 class NothingToScore(NesyDropError):
@@ -52,7 +44,7 @@ class Night(TypedDict):
 
 def plan_night(
     workspace: Workspace, as_of: When, data_version: str | None = None, *, is_backfill: bool = False
-) -> Plan:
+) -> NightPlan:
     """Fix the night's data, model and settings, and decide across all cohorts whom staff are to contact."""
     day, store, settings = workspace.as_of(as_of), workspace.store, workspace.settings
     ingest = ingest_for(store, day, data_version)
@@ -72,9 +64,9 @@ def plan_night(
         validation={name: value for name, value in ingest.items() if name not in ("held_back", "report_url")},
         opted_out=sorted(opted_out(contacts)),
     )
+    rows = caseload.groupby(COHORT).indices
     caseloads = {
-        c: caseload[(caseload.code_module == c.module) & (caseload.code_presentation == c.presentation)]
-        for c in routes
+        course: caseload.iloc[rows.get((course.module, course.presentation), [])] for course in routes
     }
     with workspace.scratch() as scratch:
         stored = StoredPlan.write(store, day, terms, caseloads, scratch)
@@ -90,7 +82,7 @@ def plan_night(
     }
 
 
-def finish_night(workspace: Workspace, plan: Plan, out: Path | None = None) -> Night:
+def finish_night(workspace: Workspace, plan: NightPlan, out: Path | None = None) -> Night:
     """Publish the index of the cohorts that made it. If none did, the last night stays the latest."""
     stored = StoredPlan.of(workspace.store, plan)
     outcomes = {cohort: stored.outcome(cohort) for cohort in plan["cohorts"]}
@@ -100,11 +92,11 @@ def finish_night(workspace: Workspace, plan: Plan, out: Path | None = None) -> N
     index_url = None
     if done:
         with workspace.scratch() as folder:
-            _write_index(folder / INDEX, manifest, {c: f"../../../{done[c]['edition']}" for c in done})
+            write_index(folder / INDEX, manifest, {c: f"../../../{done[c]['edition']}" for c in done})
             edition = publish(workspace.store, NIGHTS, stored.as_of, folder, manifest, INDEX)
         index_url = workspace.link(f"{edition}/{INDEX}")
         if out:
-            _copy(workspace, manifest, out)
+            fill_out_folder(workspace.store, manifest, out)
     summaries = [CohortSummary.model_validate(outcome["summary"]) for outcome in done.values()]
     return {
         "as_of": plan["as_of"],
@@ -116,14 +108,6 @@ def finish_night(workspace: Workspace, plan: Plan, out: Path | None = None) -> N
         "raised": sum(summary.raised for summary in summaries),
         "index_url": index_url,
     }
-
-
-def copy_night(workspace: Workspace, as_of: When, out: Path) -> None:
-    """Write a published night to `out`: both CSV files of all cohorts together, the index and reports."""
-    day = workspace.as_of(as_of)
-    if not (night := current_edition(workspace.store, NIGHTS, day)):
-        raise NesyDropError(f"Nothing has been published as of {day}. Run `nesydrop score --as-of {day}`.")
-    _copy(workspace, night[1], out)
 
 
 def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict[str, str]]:
@@ -159,34 +143,3 @@ def _first_pass(
             log.exception("%s could not be scored.", course.name)
             failed[course.name] = failure_text(error)
     return routes, failed
-
-
-def _copy(workspace: Workspace, night: Record, out: Path) -> None:
-    editions = {cohort: outcome["edition"] for cohort, outcome in night["cohorts"].items()}
-    folders = {cohort: edition.split("/")[1] for cohort, edition in editions.items()}
-    _remove_earlier_cohorts(out)
-    for cohort, edition in editions.items():
-        workspace.store.download(edition, out / folders[cohort])
-    for name in (SCORES, INTERVENTIONS):
-        join_csv([out / folder / name for folder in folders.values()], partial := out / f".{name}.part")
-        partial.replace(out / name)
-    _write_index(out / INDEX, night, folders)
-
-
-def _remove_earlier_cohorts(out: Path) -> None:
-    """A cohort that is missing tonight would keep a list that names people who have since opted out."""
-    for report in out.glob(f"*/{REPORT}"):
-        files = [report.with_name(name) for name in (REPORT, SCORES, INTERVENTIONS, MANIFEST)]
-        if all(file.exists() for file in files) and json.loads(files[-1].read_bytes()).get(
-            "cohort"
-        ) == unquote(report.parent.name):
-            for file in files:
-                file.unlink()
-
-
-def _write_index(path: Path, night: Record, folders: dict[str, str]) -> None:
-    cohorts = [
-        (CohortSummary.model_validate(outcome["summary"]), f"{folders[cohort]}/report.html")
-        for cohort, outcome in night["cohorts"].items()
-    ]
-    write_night_index(path, date.fromisoformat(night["as_of"]), cohorts, night["held_back"] | night["failed"])

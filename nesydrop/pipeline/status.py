@@ -3,8 +3,7 @@
 from typing import Any
 
 from nesydrop.pipeline.data import ingests
-from nesydrop.pipeline.exports import NIGHTS, current_edition
-from nesydrop.pipeline.nights import INDEX
+from nesydrop.pipeline.exports import INDEX, NIGHTS, current_edition
 from nesydrop.pipeline.workspace import Workspace
 
 MODELS_SHOWN = 5

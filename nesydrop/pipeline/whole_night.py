@@ -3,9 +3,9 @@
 import logging
 from pathlib import Path
 
-from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.night_plan import failure_text
 from nesydrop.pipeline.nights import Night, NothingToScore, finish_night, plan_night
+from nesydrop.pipeline.out_folder import check_writable
 from nesydrop.pipeline.promotion import gate, promote
 from nesydrop.pipeline.retention import expire
 from nesydrop.pipeline.retraining import check_training, train
@@ -22,7 +22,8 @@ def run_night(
     from nesydrop.pipeline.ingestion import ingest
 
     day = workspace.as_of(as_of)
-    _check_writable(out)
+    if out:
+        check_writable(out)
     data_version = ingest(workspace, drop, day, override)["data_version"]
     failed = {}
     try:
@@ -58,7 +59,8 @@ def score_night(
     workspace: Workspace, as_of: When, out: Path | None = None, data_version: str | None = None
 ) -> Night:
     """A cohort that fails is listed in the result, and the others are published."""
-    _check_writable(out)
+    if out:
+        check_writable(out)
     try:
         plan = plan_night(workspace, as_of, data_version)
     except NothingToScore:
@@ -77,12 +79,3 @@ def score_night(
     if night["published"]:
         expire(workspace, plan["as_of"])
     return night
-
-
-def _check_writable(out: Path | None) -> None:
-    """Before minutes of work, not after."""
-    if out:
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise NesyDropError(f"The folder {out} cannot be made: {error.strerror}.") from error

@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from nesydrop.errors import NesyDropError
 from nesydrop.services.store import Store, open_store
 from nesydrop.settings import Settings
-from nesydrop.shipped import shipped
+from nesydrop.shipped import shipped, shipped_suites
 
 if TYPE_CHECKING:
     from nesydrop.services.data_versions import DataVersions
@@ -75,7 +75,7 @@ class Workspace:
     @property
     def suites(self) -> Path:
         own = self.root / "expectations"
-        return own if own.is_dir() else shipped() / "expectations"
+        return own if own.is_dir() else shipped_suites()
 
     @cached_property
     def state(self) -> Path:

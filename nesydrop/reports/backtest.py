@@ -32,15 +32,15 @@ def _chart(findings: Findings) -> Markup:
     chart = figure(11.5, 3.9)
     by_day, calibration = chart.subplots(1, 2)
     calibration.plot([0, 1], [0, 1], color=COLOURS[-1], linestyle=":", linewidth=1)
-    for colour, (name, standing) in zip(COLOURS, findings.models.items(), strict=False):
+    for colour, (name, performance) in zip(COLOURS, findings.models.items(), strict=False):
         style = {"color": colour, "marker": "o", "markersize": 3.5, "zorder": 3 if name == "model" else 2}
-        days = [int(day) for day in standing.accuracy if day != "mean"]
-        aucs = [standing.accuracy[str(day)]["auc"] for day in days]
+        days = [int(day) for day in performance.accuracy if day != "mean"]
+        aucs = [performance.accuracy[str(day)]["auc"] for day in days]
         by_day.plot(days, [auc.value for auc in aucs], label=MODELS[name], **style)
         by_day.fill_between(
             days, [a.low for a in aucs], [a.high for a in aucs], color=colour, alpha=0.12, lw=0
         )
-        bins = standing.reliability
+        bins = performance.reliability
         shown = [number for number, rows in enumerate(bins["rows"]) if rows >= FEWEST_IN_BIN]
         calibration.plot([bins["risk"][n] for n in shown], [bins["rate"][n] for n in shown], **style)
     by_day.set(xlabel="Day of the course", ylabel="AUC")

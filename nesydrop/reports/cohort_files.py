@@ -13,12 +13,11 @@ from nesydrop.reports.export_columns import (
     INTERVENTION_COLUMNS,
     INTERVENTIONS,
     REPORT,
+    SCHEMA,
     SCORES,
     data_package,
     score_columns,
 )
-
-SCHEMA = "schema.json"
 
 
 def write_cohort_files(night: CohortNight, folder: Path) -> CohortSummary:

@@ -16,7 +16,7 @@ TEXT_COLUMNS = [column.name for column in INTERVENTION_COLUMNS if column.kind ==
 
 
 def write_csv(frame: pd.DataFrame, path: Path, columns: Sequence[ExportColumn] | None = None) -> None:
-    """Text that a spreadsheet would run gets a leading apostrophe. Excel needs the byte-order mark."""
+    """Excel needs the byte-order mark."""
     if columns:
         decimals = {column.name: column.decimals for column in columns if column.decimals}
         frame = frame[[column.name for column in columns]].round(decimals)
@@ -44,10 +44,14 @@ def join_csv(parts: Sequence[Path], out: Path) -> None:
                 shutil.copyfileobj(rows, joined)
 
 
+def defused(text: pd.Series) -> pd.Series:
+    """Text that a spreadsheet would run gets a leading apostrophe."""
+    return text.mask(text.str.match(f"(?:{FORMULA_START})"), "'" + text)
+
+
 def _cells(values: pd.Series) -> pd.Series:
     if is_bool_dtype(values):
         return values.map({True: "true", False: "false"})
     if is_numeric_dtype(values):
         return values
-    text = values.astype("str")
-    return text.mask(text.str.match(f"(?:{FORMULA_START})"), "'" + text)
+    return defused(values.astype("str"))

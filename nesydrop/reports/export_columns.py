@@ -12,6 +12,7 @@ SCHEMA_VERSION = 1
 SCORES = "scores.csv"
 INTERVENTIONS = "interventions.csv"
 REPORT = "report.html"
+SCHEMA = "schema.json"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
 
+import pandas as pd
+
+from nesydrop.reports.csv_files import defused
 from nesydrop.reports.pages import render
 from nesydrop.reports.validation_docs import write_data_docs
 from nesydrop.tables.cohort_entry import LEAD_DAYS, CohortEntry, through
@@ -39,7 +42,9 @@ def write_validation_report(validation: Validation, folder: Path) -> Path:
     (folder / "result.json").write_text(json.dumps(result, indent=1), encoding="utf-8")
     for table, rows in validation.set_aside.items():
         (folder / "set_aside").mkdir(exist_ok=True)
-        rows.map(_as_text).to_csv(folder / "set_aside" / f"{table}.csv", index=False, encoding="utf-8-sig")
+        rows.astype("str").apply(_as_text).to_csv(
+            folder / "set_aside" / f"{table}.csv", index=False, encoding="utf-8-sig"
+        )
     write_data_docs(validation, folder / "data_docs")
     volumes = sorted(
         _volumes(validation), key=lambda v: (not v.is_running, -v.entry.course.start.toordinal())
@@ -49,10 +54,9 @@ def write_validation_report(validation: Validation, folder: Path) -> Path:
     return folder / "report.html"
 
 
-def _as_text(cell: object) -> object:
-    """A spreadsheet must not run what was sent as a formula. Negative days stay as they are."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula and not str(cell)[1:].replace(".", "").isdigit() else cell
+def _as_text(cells: pd.Series) -> pd.Series:
+    """Negative days stay as they are."""
+    return cells.where(cells.str.fullmatch(r"-[\d.]+"), defused(cells))
 
 
 def _volumes(validation: Validation) -> Iterator[Volume]:

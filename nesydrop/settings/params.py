@@ -39,3 +39,6 @@ class Settings(Section):
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise NesyDropError(f"{path} has settings that cannot be used. " + "; ".join(faults)) from error
+
+    def changed(self, section: str, **values: object) -> "Settings":
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})

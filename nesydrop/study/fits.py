@@ -48,7 +48,7 @@ def fit_key(material: Material, variant: Variant) -> str:
 def train_variant(material: Material, variant: Variant, folder: Path) -> Result:
     preset, settings = variant.preset, material.settings
     seed = settings.model.seed + variant.repeat
-    settings = settings.model_copy(update={"model": settings.model.model_copy(update={"seed": seed})})
+    settings = settings.changed("model", seed=seed)
     if preset.recipe.hindsight:
         examples = material.examples(preset.recipe)
         training = train_model(

@@ -9,7 +9,6 @@ import pandas as pd
 
 from nesydrop.settings.tables import TableSettings
 from nesydrop.tables import schema
-from nesydrop.tables.batch import FAULTS, Batch
 from nesydrop.tables.click_spill import ClickSpill
 from nesydrop.tables.course import Course
 from nesydrop.tables.drop_files import find_parts
@@ -17,6 +16,7 @@ from nesydrop.tables.finding import DropError, Finding, Level, listed, over_limi
 from nesydrop.tables.keys import KeyIndex, take
 from nesydrop.tables.ledger import Ledger
 from nesydrop.tables.raw_rows import raw_batches
+from nesydrop.tables.row_batch import FAULTS, RowBatch
 from nesydrop.tables.schema import COHORT, TABLES, Table
 from nesydrop.tables.suites import Suite
 
@@ -28,7 +28,7 @@ class DropReader:
         self,
         settings: TableSettings,
         suites: dict[str, Suite],
-        inspect: Callable[[Batch], None] = lambda batch: None,
+        inspect: Callable[[RowBatch], None] = lambda batch: None,
     ) -> None:
         self._settings, self._inspect = settings, inspect
         self._spellings = {name: suite.spellings for name, suite in suites.items()}
@@ -79,7 +79,7 @@ class DropReader:
         batch.mark("repeated", "code_module", names.str.casefold().duplicated().to_numpy())
         batch.mark("unreadable", "code_module", np.array([len(name.encode()) > 80 for name in names], bool))
         rows = self._checked(batch)
-        rows = rows[rows.unreadable.isna()].sort_values(list(COHORT), ignore_index=True)
+        rows = rows[rows.unreadable.isna()].sort_values(COHORT, ignore_index=True)
         self.courses = [
             Course(
                 r.code_module,
@@ -131,26 +131,26 @@ class DropReader:
             spill.add(rows.assign(id_student=student, id_site=site), stays)
         return spill
 
-    def _batches(self, table: Table) -> Iterator[Batch]:
+    def _batches(self, table: Table) -> Iterator[RowBatch]:
         """The next batch is parsed on a second core while this one is checked."""
         raws = raw_batches(self._parts[table.name], table, self._settings, self.findings)
         with ThreadPoolExecutor(1) as parser:
             upcoming = parser.submit(next, raws, None)
             while (raw := upcoming.result()) is not None:
                 upcoming = parser.submit(next, raws, None)
-                yield Batch.read(raw, table, self._spellings[table.name])
+                yield RowBatch.read(raw, table, self._spellings[table.name])
 
-    def _match_course(self, batch: Batch) -> None:
+    def _match_course(self, batch: RowBatch) -> None:
         modules = [course.module for course in self.courses]
         batch.mark("unmatched", "code_module", ~batch.rows.code_module.isin(modules).to_numpy())
         batch.rows["cohort"] = self._match(batch, "courses", "code_presentation")
 
-    def _match(self, batch: Batch, table: str, column: str) -> np.ndarray:
+    def _match(self, batch: RowBatch, table: str, column: str) -> np.ndarray:
         positions = self._indexes[table].positions(batch.rows)
         batch.mark("unmatched", column, positions < 0)
         return positions
 
-    def _keep(self, batch: Batch) -> None:
+    def _keep(self, batch: RowBatch) -> None:
         """Of rows with one key, the one that sorts first stays, so that the order in the file is moot."""
         table, rows = batch.table, batch.rows
         key = ["cohort", table.key[-1]] if COHORT[0] in table.key else list(table.key)
@@ -162,7 +162,7 @@ class DropReader:
         self.rows[table.name] = kept.sort_values(["cohort", *table.key], ignore_index=True)
         self._indexes[table.name] = KeyIndex(self.rows[table.name], key)
 
-    def _checked(self, batch: Batch) -> pd.DataFrame:
+    def _checked(self, batch: RowBatch) -> pd.DataFrame:
         self._inspect(batch)
         rows, stays = self.ledgers[batch.table.name].apply(batch)
         return rows[stays]

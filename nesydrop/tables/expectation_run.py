@@ -1,15 +1,14 @@
 """Running the suites with Great Expectations, a batch at a time."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from nesydrop.errors import NesyDropError
-from nesydrop.tables.batch import Batch
-from nesydrop.tables.finding import Example, Finding
+from nesydrop.tables.finding import FaultyRow, Finding
 from nesydrop.tables.ledger import EXAMPLES, Ledger
+from nesydrop.tables.row_batch import RowBatch
 from nesydrop.tables.suites import Check, Suite
 
 _ROW_COUNT = "expect_table_row_count_to_be_between"
@@ -19,14 +18,8 @@ Result = dict[str, Any]
 
 class ExpectationRun:
     def __init__(self, suites: dict[str, Suite]) -> None:
-        os.environ["GX_ANALYTICS_ENABLED"] = "false"
-        try:
-            import great_expectations as gx
-            from great_expectations.execution_engine import pandas_execution_engine
-        except ImportError as error:
-            raise NesyDropError(
-                "Validation needs Great Expectations: pip install 'nesydrop[ingest]'"
-            ) from error
+        import great_expectations as gx
+        from great_expectations.execution_engine import pandas_execution_engine
 
         # Below this size each batch is hashed twice, which takes longer than checking it, for a marker
         # that nothing here reads.
@@ -38,9 +31,9 @@ class ExpectationRun:
         self._suites = suites
         self._gx_suites = {table: _gx_suite(table, suite) for table, suite in suites.items()}
         self._results: dict[str, dict[int, Result]] = {}
-        self._examples: dict[tuple[str, int], tuple[Example, ...]] = {}
+        self._examples: dict[tuple[str, int], tuple[FaultyRow, ...]] = {}
 
-    def inspect(self, batch: Batch) -> None:
+    def inspect(self, batch: RowBatch) -> None:
         table, suite = batch.table.name, self._suites[batch.table.name]
         # Row positions are slow to gather, and the ledger has those of the simple checks.
         detail = "BASIC" if all(c.is_simple or c.type == _ROW_COUNT for c in suite.checks) else "SUMMARY"

@@ -17,7 +17,7 @@ class Level(StrEnum):
 
 
 @dataclass(frozen=True)
-class Example:
+class FaultyRow:
     file: str
     row: int
     """As a spreadsheet numbers it, so the header is usually row 1."""
@@ -34,7 +34,7 @@ class Finding:
     column: str | None = None
     count: int | None = None
     """Rows affected."""
-    examples: tuple[Example, ...] = ()
+    examples: tuple[FaultyRow, ...] = ()
 
     def __str__(self) -> str:
         place = ", ".join(filter(None, (self.file or self.table, self.column and f"column {self.column}")))

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.errors import NesyDropError
-from nesydrop.tables.batch import FAULTS, Batch
-from nesydrop.tables.finding import Example, Finding, Level, listed
+from nesydrop.tables.finding import FaultyRow, Finding, Level, listed
+from nesydrop.tables.row_batch import FAULTS, RowBatch
 from nesydrop.tables.schema import Table
 from nesydrop.tables.suites import Check, Suite
 
@@ -25,11 +25,11 @@ class Ledger:
         self._judged: Counter[int] = Counter()
         self._counts: dict[int, Counter[str]] = defaultdict(Counter)
         self._files: dict[tuple[int, str], set[str]] = defaultdict(set)
-        self._examples: dict[tuple[int, str], tuple[Example, ...]] = defaultdict(tuple)
+        self._examples: dict[tuple[int, str], tuple[FaultyRow, ...]] = defaultdict(tuple)
         self._new_values: dict[int, set[str]] = defaultdict(set)
         self._set_aside: list[pd.DataFrame] = []
 
-    def apply(self, batch: Batch) -> tuple[pd.DataFrame, np.ndarray]:
+    def apply(self, batch: RowBatch) -> tuple[pd.DataFrame, np.ndarray]:
         """The batch's rows with faulty values blanked, and which of them stay."""
         rows = batch.rows.copy(deep=False)
         stays = rows[["missing", "unmatched", "repeated"]].isna().all(axis=1).to_numpy(copy=True)
@@ -80,7 +80,7 @@ class Ledger:
             examples = self._examples[number, column]
             yield Finding(level, title, remedy, self.table.name, file, column, count, examples)
 
-    def _record(self, number: int, check: Check, batch: Batch) -> np.ndarray:
+    def _record(self, number: int, check: Check, batch: RowBatch) -> np.ndarray:
         try:
             broken = np.flatnonzero(check.broken_by(batch.rows))
         except (KeyError, TypeError) as error:

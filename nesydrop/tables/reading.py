@@ -5,12 +5,13 @@ from pathlib import Path
 
 from nesydrop.errors import NesyDropError
 from nesydrop.settings.tables import TableSettings
+from nesydrop.shipped import shipped_suites
 from nesydrop.tables import plausibility
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.dataset_writer import move_into_place, scratch_beside, write_dataset
 from nesydrop.tables.drop_reader import DropReader
 from nesydrop.tables.finding import Level
-from nesydrop.tables.suites import read_suites, shipped_suites
+from nesydrop.tables.suites import read_suites
 
 log = logging.getLogger(__name__)
 

@@ -51,7 +51,7 @@ def _optional(name: str, kind: Kind, default: float | None = None) -> Column:
     return Column(name, kind, blank=True, optional=True, default=default)
 
 
-COHORT = ("code_module", "code_presentation")
+COHORT = ["code_module", "code_presentation"]
 COHORT_COLUMNS = tuple(Column(name, Kind.CODE) for name in COHORT)
 STUDENT = Column("id_student", Kind.ID)
 _SITE = Column("id_site", Kind.ID)
@@ -60,7 +60,7 @@ _ASSESSMENT = Column("id_assessment", Kind.ID)
 COURSES = Table(
     "courses",
     (*COHORT_COLUMNS, Column("module_presentation_length", Kind.WHOLE), _optional("start_date", Kind.DATE)),
-    COHORT,
+    (*COHORT,),
 )
 ASSESSMENTS = Table(
     "assessments",

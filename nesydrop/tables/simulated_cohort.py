@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from nesydrop.tables.course import Course
 
@@ -42,7 +43,7 @@ class SimulatedCohort:
         count = len(people)
         self._diligence = people.diligence.to_numpy() + 0.4 * rng.normal(size=count)
         self._ability = people.ability.to_numpy()
-        fades = rng.random(count) < _sigmoid(-0.8 - 1.1 * self._diligence - 0.5 * self._ability)
+        fades = rng.random(count) < expit(-0.8 - 1.1 * self._diligence - 0.5 * self._ability)
         self._fade_day = np.where(fades, rng.uniform(-25, 0.85 * course.length, count), np.inf)
         leaving = np.round(self._fade_day + rng.uniform(0, 50, count))
         self._left = np.where((rng.random(count) < 0.6) & (leaving < course.length), leaving, np.nan)
@@ -73,7 +74,7 @@ class SimulatedCohort:
         """These students' click rows. As in OULAD, a student, resource and day can have several."""
         rng, length = self._rng, self._course.length
         days = np.arange(FIRST_DAY, length + 1)
-        keenness = _sigmoid(-0.5 + 0.8 * self._diligence[students, None])
+        keenness = expit(-0.5 + 0.8 * self._diligence[students, None])
         faded = np.exp(-np.maximum(days - self._fade_day[students, None], 0) / 12)
         chance = activity * keenness * faded * self._rhythm(days) * (rng.random(keenness.shape) > 0.02)
         present = (days >= self._joined[students, None]) & ~(days > self._left[students, None] + 3)
@@ -130,7 +131,7 @@ class SimulatedCohort:
         due, shape = work.date.to_numpy(), (len(repeating), len(work))
         faded = np.clip((due - self._fade_day[:, None]) / 25, 0, 1)
         day = np.round(due + rng.normal(-1 - 0.7 * self._diligence[:, None], 2, shape))
-        handed_in = rng.random(shape) < _sigmoid(3 + self._diligence[:, None]) * (1 - 0.95 * faded)
+        handed_in = rng.random(shape) < expit(3 + self._diligence[:, None]) * (1 - 0.95 * faded)
         handed_in &= ~(day > self._left[:, None]) & (day >= self._joined[:, None])
         banked = np.zeros(shape, bool)
         banked[:, 0] = repeating & (rng.random(len(repeating)) < 0.3) & (self._joined < 0)
@@ -148,7 +149,3 @@ class SimulatedCohort:
             }
         )
         return rows, np.average(mark * handed_in, axis=1, weights=work.weight)
-
-
-def _sigmoid(logit: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-logit))

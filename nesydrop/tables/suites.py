@@ -10,7 +10,6 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from nesydrop.errors import NesyDropError
-from nesydrop.shipped import shipped
 from nesydrop.tables.finding import Level
 from nesydrop.tables.schema import TABLES
 
@@ -82,10 +81,6 @@ class Suite:
         """The known categories of each column."""
         sets = (check for check in self.checks if check.type == _IN_SET)
         return {str(check.column): list(map(str, check.kwargs.get("value_set", ()))) for check in sets}
-
-
-def shipped_suites() -> Path:
-    return shipped() / "expectations"
 
 
 def read_suites(folder: Path) -> dict[str, Suite]:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from nesydrop.errors import NesyDropError
 from nesydrop.settings.tables import TableSettings
-from nesydrop.tables.batch import Batch
 from nesydrop.tables.drop_files import check_size, plain_parts
 from nesydrop.tables.finding import Finding, Level
 from nesydrop.tables.raw_rows import raw_batches
+from nesydrop.tables.row_batch import RowBatch
 from nesydrop.tables.schema import Table
 from nesydrop.tables.unpacking import Unpacker
 
@@ -35,7 +35,7 @@ def read_table_file(
     with TemporaryDirectory() as scratch:
         parts = list(plain_parts(path.name, path, Unpacker(Path(scratch), settings), settings))
         (raw,) = raw_batches(parts, table, settings, findings)
-    batch = Batch.read(raw, table, spellings or {})
+    batch = RowBatch.read(raw, table, spellings or {})
     for column in table.columns:
         for fault, title in (("unreadable", "values cannot be read"), ("missing", "values are blank")):
             if len(at := np.flatnonzero(batch.rows[fault] == column.name)):

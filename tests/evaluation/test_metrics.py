@@ -9,7 +9,7 @@ from nesydrop.evaluation.metrics import (
     auc_statistic,
     by_name,
     calibration_error,
-    compare,
+    changes_by_day,
     sample_figures,
 )
 
@@ -72,5 +72,5 @@ def test_pairing_finds_a_loss_that_is_smaller_than_either_models_own_interval(ma
     champion = make_rows(people=4000, days=(14,))
     noise = np.random.default_rng(1).normal(0, 0.06, len(champion))
     challenger = champion.assign(risk=(champion.risk + noise).clip(0, 1)).sample(frac=1, random_state=0)
-    change = compare(challenger, champion)["auc"]
+    change = changes_by_day(challenger, champion)["mean"]["auc"]
     assert -mean_auc(champion).margin() < change.value < change.high < 0

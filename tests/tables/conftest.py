@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from nesydrop.settings.tables import TableSettings
+from nesydrop.shipped import shipped_suites
 from nesydrop.tables.reading import read_drop
 from nesydrop.tables.simulation import simulate
-from nesydrop.tables.suites import shipped_suites
 from nesydrop.tables.validation import validate_drop
 from tests.tables.drops import AS_OF, write
 

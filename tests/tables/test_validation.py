@@ -7,11 +7,11 @@ import pytest
 
 from nesydrop.errors import NesyDropError
 from nesydrop.settings.tables import TableSettings
+from nesydrop.shipped import shipped_suites
 from nesydrop.tables import raw_rows
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.reading import read_drop
 from nesydrop.tables.simulation import simulate
-from nesydrop.tables.suites import shipped_suites
 from tests.tables.drops import DAY, add_rows, in_cohort, stall
 from tests.tables.faults import FAULTS
 

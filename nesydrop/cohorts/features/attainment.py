@@ -18,11 +18,6 @@ def _missed_weight(m: Measures) -> np.ndarray:
     return rowwise.ratio(work.missed @ work.weight, work.due @ work.weight)
 
 
-def _missed_latest(m: Measures) -> np.ndarray:
-    work = m.coursework
-    return rowwise.last(np.where(work.due, work.missed, np.nan))
-
-
 def _behind(m: Measures) -> np.ndarray:
     work = m.coursework
     return ~work.submitted * work.handed_in_share * (work.kind != EXAM)
@@ -61,7 +56,8 @@ ATTAINMENT = (
     Feature("missed", "work", "count", "Assignments missed", lambda m: m.coursework.missed.sum(axis=1)),
     Feature("submission_rate", "work", "share", "Share of the work due that is handed in", _submission_rate),
     Feature("missed_weight", "work", "share", "Share of the marks due that was missed", _missed_weight),
-    Feature("missed_latest", "work", "level", "Missed the latest assignment", _missed_latest),
+    Feature("missed_latest", "work", "level", "Missed the latest assignment",
+            lambda m: m.coursework.missed_latest),
     Feature("behind", "work", "count", "Assignments behind classmates", lambda m: _behind(m).sum(axis=1)),
     Feature("behind_on_weight", "work", "share", "Share of classmates' work not handed in",
             _behind_on_weight),

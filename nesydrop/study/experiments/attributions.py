@@ -10,7 +10,6 @@ from nesydrop.explain.paper_lime import paper_lime
 from nesydrop.study.bench import Bench
 from nesydrop.study.pieces import Result
 
-BACKGROUND = 200
 TOP_DIMENSIONS = 15
 
 
@@ -18,7 +17,7 @@ def attribute_by_shap(bench: Bench) -> Result:
     """A dimension is excitatory if its SHAP value rises with it, and inhibitory if it falls."""
     embeddings, risks = zip(*((scores.embedding, scores.risk) for scores in bench.scores()), strict=True)
     everyone = np.concatenate(embeddings)
-    background = stratified_background(everyone, np.concatenate(risks), BACKGROUND)
+    background = stratified_background(everyone, np.concatenate(risks))
     centre = everyone.mean(axis=0)
     importance = covariance = np.zeros((len(bench.design.paper.recipe.atoms), everyone.shape[1]))
     for scores in bench.scores():

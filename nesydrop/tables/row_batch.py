@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nesydrop.tables.finding import Example
+from nesydrop.tables.finding import FaultyRow
 from nesydrop.tables.schema import Kind, Table
 from nesydrop.tables.spelling import Unreadable, read_values
 
@@ -18,14 +18,14 @@ _NUMERIC = (Kind.WHOLE, Kind.NUMBER, Kind.FLAG)
 
 
 @dataclass(frozen=True)
-class Batch:
+class RowBatch:
     table: Table
     raw: pa.Table
     rows: pd.DataFrame
     """Numbers as floats, text as categoricals with sorted categories, and the FAULTS."""
 
     @classmethod
-    def read(cls, raw: pa.Table, table: Table, spellings: Mapping[str, Sequence[str]]) -> "Batch":
+    def read(cls, raw: pa.Table, table: Table, spellings: Mapping[str, Sequence[str]]) -> "RowBatch":
         """Each distinct text is read once, which is what makes tolerant reading of 100M rows cheap."""
         names = [column.name for column in table.columns]
         sound = pd.Categorical.from_codes(np.full(len(raw), -1, np.int8), pd.Index(names))
@@ -65,6 +65,6 @@ class Batch:
         rows = self.raw.take(positions)
         return pd.DataFrame({name: rows[name].to_pylist() for name in rows.column_names})
 
-    def examples(self, positions: np.ndarray) -> tuple[Example, ...]:
+    def examples(self, positions: np.ndarray) -> tuple[FaultyRow, ...]:
         rows = self.raw.take(positions).to_pylist()
-        return tuple(Example(row.pop("file"), row.pop("row"), row) for row in rows)
+        return tuple(FaultyRow(row.pop("file"), row.pop("row"), row) for row in rows)
