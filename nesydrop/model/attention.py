@@ -10,9 +10,7 @@ from torch_geometric.nn import HGTConv
 
 from nesydrop.cohorts.graph import EdgeType
 from nesydrop.model.adjacency import Adjacency, Edges
-
-NO_NEIGHBOUR = -1e4
-"""The score of an empty set of neighbours: finite, so that gradients are too, and lost beside any edge."""
+from nesydrop.model.messages import attend_along_each, attend_densely, attend_sparsely, join_softmax
 
 
 class DenseHGTConv(HGTConv):
@@ -49,10 +47,19 @@ class DenseHGTConv(HGTConv):
         projected = functional.linear(x, linear.weight.chunk(3)[third], linear.bias.chunk(3)[third])
         return projected.unflatten(-1, (self.heads, -1)).transpose(-2, -3)
 
+    def transforms(self, relation: EdgeType) -> tuple[Tensor, Tensor]:
+        """p_r A_r / sqrt(D) and M_r, each [heads, D, D]."""
+        each_head = slice(self.edge_types_map[relation], None, len(self.edge_types))
+        scale = self.p_rel["__".join(relation)].view(-1, 1, 1) / math.sqrt(self.k_rel.in_channels)
+        return self.k_rel.weight[each_head] * scale, self.v_rel.weight[each_head]
+
     def combine(self, message: Tensor, x: Tensor, kind: str) -> Tensor:
         """The output projection and the gated skip connection."""
         out = self.out_lin.lins[kind](functional.gelu(message.transpose(-2, -3).flatten(-2)))
         return torch.lerp(x, out, self.skip[kind].sigmoid()) if out.shape == x.shape else out
+
+    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        """Nothing here calls `propagate`, for which PyG would leave a temporary file in every process."""
 
 
 class Sources:
@@ -67,56 +74,29 @@ class Sources:
         keys, values = zip(*map(self._along_one, relations), strict=True)
         return (keys[0], values[0]) if len(keys) == 1 else (torch.cat(keys, dim=1), torch.cat(values, dim=1))
 
-    def _along_one(self, relation: EdgeType) -> tuple[Tensor, Tensor]:
-        layer, kind = self.layer, relation[0]
+    def of(self, kind: str) -> tuple[Tensor, Tensor]:
+        """A node type's keys and values, before any relation transforms them."""
         if kind not in self._projected:
             x = self.x_dict[kind]
-            self._projected[kind] = layer.project(x, kind, "key"), layer.project(x, kind, "value")
-        key, value = self._projected[kind]
-        each_head = slice(layer.edge_types_map[relation], None, len(layer.edge_types))
-        scale = layer.p_rel["__".join(relation)].view(-1, 1, 1) / math.sqrt(key.shape[-1])
-        return key @ (layer.k_rel.weight[each_head] * scale), value @ layer.v_rel.weight[each_head]
+            self._projected[kind] = self.layer.project(x, kind, "key"), self.layer.project(x, kind, "value")
+        return self._projected[kind]
+
+    def _along_one(self, relation: EdgeType) -> tuple[Tensor, Tensor]:
+        (key, value), (for_keys, for_values) = self.of(relation[0]), self.layer.transforms(relation)
+        return key @ for_keys, value @ for_values
 
 
 def _attend(query: Tensor, sources: Sources, dense: Edges | None, sparse: Edges | None) -> Tensor:
-    if sparse is None:
-        if dense is None:
-            return torch.zeros_like(query)
-        return _attend_densely(query, *sources.along(dense.relations), dense)
-    message, log_total = _attend_sparsely(query, *sources.along(sparse.relations), sparse)
-    if dense is None:
+    if sparse:
+        message, log_total = attend_sparsely(query, *sources.along(sparse.relations), sparse)
+        if dense:
+            return join_softmax(query, *sources.along(dense.relations), dense, message, log_total)
         return message
-    # The sparse edges join the softmax as one more source. An extra channel carries their total score in,
-    # and their share of the attention out.
-    key, value = (functional.pad(part, (0, 1, 0, 1)) for part in sources.along(dense.relations))
-    key[:, -1, -1] = value[:, -1, -1] = 1
-    both = _attend_densely(torch.cat([query, log_total], dim=-1), key, value, dense)
-    dense_part, sparse_share = both.split([query.shape[-1], 1], dim=-1)
-    return torch.addcmul(dense_part, sparse_share, message)
-
-
-def _attend_densely(query: Tensor, key: Tensor, value: Tensor, edges: Edges) -> Tensor:
-    """A row that is wholly masked gets a zero message from torch."""
-    blocks = [
-        functional.scaled_dot_product_attention(
-            query[None, :, rows], key[None], value[None], mask[:, : key.shape[1]].to(query.dtype), scale=1.0
-        ).squeeze(0)
-        for rows, mask in edges.masks()
-    ]
-    return blocks[0] if len(blocks) == 1 else torch.cat(blocks, dim=1)
-
-
-def _attend_sparsely(query: Tensor, key: Tensor, value: Tensor, edges: Edges) -> tuple[Tensor, Tensor]:
-    """The message from these edges alone, and the log of their softmax's denominator."""
-    query, key, value = (part.transpose(0, 1).contiguous() for part in (query, key, value))
-    score = (query.index_select(0, edges.target) * key.index_select(0, edges.source)).sum(-1, keepdim=True)
-    score = score + edges.bias.view(-1, 1, 1)
-    peak = score.new_full((*query.shape[:2], 1), NO_NEIGHBOUR)
-    peak.scatter_reduce_(0, edges.target.view(-1, 1, 1).expand_as(score), score.detach(), "amax")
-    weight = (score - peak[edges.target]).exp()
-    # The largest weight is 1, so only a node without neighbours has a total of 0.
-    total = torch.zeros_like(peak).index_add_(0, edges.target, weight)
-    total = total + (total == 0)
-    share = weight / total.index_select(0, edges.target)
-    message = torch.zeros_like(query).index_add_(0, edges.target, share * value.index_select(0, edges.source))
-    return message.transpose(0, 1), (peak + total.log()).transpose(0, 1)
+    if not dense:
+        return torch.zeros_like(query)
+    if any(source != "student" for source, _, _ in dense.relations):
+        return attend_densely(query, *sources.along(dense.relations), dense)
+    # Students outnumber the items that listen to them, so it is cheaper to transform queries and messages.
+    transforms = zip(*map(sources.layer.transforms, dense.relations), strict=True)
+    for_keys, for_values = (torch.cat(each, dim=1) for each in transforms)
+    return attend_along_each(query @ for_keys.mT, *sources.of("student"), dense) @ for_values
