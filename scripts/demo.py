@@ -19,7 +19,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.data import read_any_drop
 from nesydrop.pipeline.out_folder import copy_night
 from nesydrop.pipeline.workspace import Workspace, init_workspace
-from nesydrop.services.local_servers import airflow_environment
+from nesydrop.services.local_servers import DEPLOYMENT_VARIABLES, airflow_environment
 from nesydrop.tables.cohort_entry import LEAD_DAYS
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.simulation import simulate
@@ -27,7 +27,6 @@ from nesydrop.tables.simulation import simulate
 SIMULATED_AS_OF = date(2025, 12, 10)
 REPLAYED_DAY = 56
 ROWS_SHOWN = 4
-OTHER_DEPLOYMENTS = ("AIRFLOW", "MLFLOW_", "NESYDROP_")
 
 console = Console(markup=False, highlight=False)
 
@@ -37,7 +36,7 @@ def demo(
     as_of: Annotated[str | None, typer.Option(help="By default, chosen from the data.")] = None,
     folder: Annotated[Path, typer.Option(help="Where the demo's files go.")] = Path("demo"),
 ) -> None:
-    for name in [name for name in os.environ if name.startswith(OTHER_DEPLOYMENTS)]:
+    for name in [name for name in os.environ if name.startswith(DEPLOYMENT_VARIABLES)]:
         del os.environ[name]
     folder = folder.resolve()
     with TemporaryDirectory() as scratch:

@@ -1,5 +1,7 @@
 """The `nesydrop` command."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -33,6 +35,10 @@ for group in (workspace, drops, nights, students, models, evaluation, study, ser
 
 
 def main() -> None:
+    # The libraries hold millions of objects. Searching them for cycles, often and again at exit, would take a
+    # fifth of a night.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("nesydrop")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

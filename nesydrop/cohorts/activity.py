@@ -34,10 +34,14 @@ class Activity:
 
     def __init__(self, snapshot: Snapshot, cohort: "Activity | None" = None) -> None:
         self.snapshot = snapshot
-        self.cohort = cohort or self
+        self._cohort = cohort
         self.clicks = snapshot.clicks
         self.size = len(snapshot.students)
         self.first_day: int = cohort.first_day if cohort else int(self.clicks.day.min(initial=0))
+
+    @property
+    def cohort(self) -> "Activity":
+        return self._cohort or self
 
     @cached_property
     def by_day(self) -> np.ndarray:

@@ -14,7 +14,7 @@ class Coursework:
 
     def __init__(self, snapshot: Snapshot, cohort: "Coursework | None" = None) -> None:
         self.snapshot = snapshot
-        self.cohort = cohort or self
+        self._cohort = cohort
         self.score = snapshot.work.score
         self.submitted = ~np.isnan(snapshot.work.submitted)
         self.kind = snapshot.assessments.assessment_type.to_numpy(str)
@@ -22,6 +22,10 @@ class Coursework:
         """NaN for an exam, which is never missed while a course runs."""
         self.due = self.deadline + snapshot.settings.grace_days <= snapshot.day
         self.missed = self.due & ~self.submitted
+
+    @property
+    def cohort(self) -> "Coursework":
+        return self._cohort or self
 
     @cached_property
     def weight(self) -> np.ndarray:

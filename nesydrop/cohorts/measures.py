@@ -23,11 +23,16 @@ class Measures:
 
     def __init__(self, snapshot: Snapshot, cohort: "Measures | None" = None) -> None:
         self.snapshot = snapshot
-        self.cohort: Measures = cohort or self
+        self._cohort = cohort
         self.size = len(snapshot.students)
         self.activity: Activity = Activity(snapshot, cohort.activity if cohort else None)
         self.coursework: Coursework = Coursework(snapshot, cohort.coursework if cohort else None)
         self._values: dict[Measure, np.ndarray] = {}
+
+    @property
+    def cohort(self) -> "Measures":
+        """Not stored: a reference to itself would keep its arrays until the next garbage collection."""
+        return self._cohort or self
 
     def of(self, measure: Measure) -> np.ndarray:
         """One number for each student, computed once."""

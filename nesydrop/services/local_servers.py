@@ -18,6 +18,8 @@ from nesydrop.services.supervision import supervise, write_ini
 HOST = "127.0.0.1"
 USER = "admin"
 MOST_TASKS_AT_ONCE = 4
+DEPLOYMENT_VARIABLES = ("AIRFLOW", "MLFLOW_", "NESYDROP_")
+"""How the names begin that could point a trial run at a real deployment."""
 # Tasks are forked from the scheduler, so what it imports once no task imports again.
 WARM_AIRFLOW = """\
 from airflow.__main__ import main

@@ -1,4 +1,4 @@
-"""Click rows, sorted into a file for each cohort as they come, so that memory holds one cohort at most."""
+"""Click rows, sorted into a file for each cohort as they come, so that memory never holds them all."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,8 +20,10 @@ from nesydrop.tables.click_spill import ClickSpill
 from nesydrop.tables.cohort_entry import LEAD_DAYS, CohortEntry
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import FORMAT, INDEX, Dataset
-from nesydrop.tables.other_enrolments import other_enrolments
+from nesydrop.tables.other_enrolments import OtherEnrolments
 from nesydrop.tables.schema import COHORT, TABLES, Kind
+
+COHORTS_AT_ONCE = 2
 
 
 @contextmanager
@@ -52,17 +55,22 @@ def write_dataset(
         "students": students,
         "submissions": tables["studentAssessment"],
     }
-    entries, elsewhere = [], other_enrolments(courses, students)
-    for cohort, course in enumerate(with_progress(courses, "Storing cohorts")):
+    elsewhere = OtherEnrolments(courses, students)
+
+    def write_cohort(cohort: int, course: Course) -> CohortEntry:
         frames = {
             name: frame.iloc[slice(*frame.cohort.searchsorted([cohort, cohort + 1]))].drop(columns="cohort")
             for name, frame in whole.items()
         }
         frames["clicks"] = clicks.summed(cohort)
         (root / course.slug).mkdir(parents=True)
-        for name, frame in (frames | {"other_enrolments": next(elsewhere)}).items():
+        for name, frame in (frames | {"other_enrolments": elsewhere.of(cohort)}).items():
             pq.write_table(_arrow(frame), root / course.slug / f"{name}.parquet", compression="zstd")
-        entries.append(_entry(course, frames))
+        return _entry(course, frames)
+
+    with ThreadPoolExecutor(COHORTS_AT_ONCE) as threads:
+        written = threads.map(write_cohort, range(len(courses)), courses)
+        entries = [next(written) for _ in with_progress(courses, "Storing cohorts")]
     version = hashlib.sha256("".join(entry.fingerprint for entry in entries).encode()).hexdigest()[:12]
     index = {"format": FORMAT, "version": version, "cohorts": [entry.to_json() for entry in entries]}
     (root / INDEX).write_text(json.dumps(index), encoding="utf-8")

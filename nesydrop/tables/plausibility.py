@@ -47,7 +47,7 @@ def feed_findings(dataset: Dataset, as_of: date, held: dict[str, str]) -> Iterat
 
 def doubled_clicks(courses: list[Course], clicks: ClickSpill) -> Iterator[Finding]:
     places = []
-    for cohort, doubling in clicks.doubled.items():
+    for cohort, doubling in sorted(clicks.doubled.items()):
         course = courses[cohort]
         if doubling.days:
             first, last = course.date_of(doubling.days[0]), course.date_of(doubling.days[-1])
