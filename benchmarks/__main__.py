@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -84,7 +85,20 @@ def tenfold(_: Path, scratch: Path) -> None:
 def mooc(_: Path, scratch: Path) -> None:
     shape = ("--modules", 1, "--presentations", 2, "--resources", 2000, "--activity", 0.2)
     for students in (10_000, 100_000):
-        steps(f"Cohorts of {students:,}", simulated(scratch / str(students), "--students", students, *shape))
+        university = simulated(scratch / str(students), "--students", students, *shape)
+        steps(name := f"Cohorts of {students:,}", university)
+        layers = last_line("-m", "benchmarks.large_cohort", university.workspace, university.as_of)
+        for part, work in (
+            ("train", "{steps} training steps"),
+            ("score", "a forward pass at {density:.1%} dense"),
+        ):
+            dense, stock = layers[f"dense_{part}"], layers[f"stock_{part}"]
+            row(
+                f"{name}: {work.format_map(layers)}",
+                f"{dense:.2f} s",
+                f"stock: {stock:.2f} s",
+                f"{stock / dense:.1f}x",
+            )
 
 
 def simulated(scratch: Path, *shape: object) -> University:
@@ -102,18 +116,37 @@ def simulated(scratch: Path, *shape: object) -> University:
 
 
 def steps(name: str, university: University) -> None:
-    for command, timing in university.steps().items():
+    timings = university.steps()
+    for command, timing in timings.items():
         row(f"{name}: `{command}`", timing)
+    built, drawn = university.snapshots()
+    each = timings["train"].seconds / built
+    row(
+        f"{name}: training's snapshots",
+        f"{built:,} built, {drawn:,} drawn",
+        "",
+        f"{each:.2f} s for each built",
+    )
 
 
 def every_interface(name: str, university: University) -> None:
     steps(name, university)
     clicks = university.drop / "studentVle.csv"
     read = "import sys, time, pandas; t = time.time(); pandas.read_csv(sys.argv[1]); print(time.time() - t)"
-    reading, night = last_line("-c", read, clicks), university.night_by_command()
+    reading = statistics.median(last_line("-c", read, clicks) for _ in range(3))
+    night = sorted((university.night_by_command() for _ in range(3)), key=lambda timing: timing.seconds)[1]
     row(f"{name}: a whole night", night, f"`read_csv`: {reading:.2f} s", f"{night.seconds / reading:.1f}x")
     dags = university.night_by_dags()
-    row(f"{name}: the same through Airflow", dags, "", f"{dags.seconds - night.seconds:+.0f} s")
+    row(f"{name}: the same through the DAGs", dags, "", f"{dags.seconds - night.seconds:+.0f} s")
+    scheduled = university.night_by_scheduler()
+    row(
+        f"{name}: the same under a scheduler", f"{scheduled:.2f} s", "", f"{scheduled - night.seconds:+.0f} s"
+    )
+    as_of, student = ("--as-of", university.as_of), university.riskiest()
+    for command in (("validate", university.drop), ("explain", *student), ("reproduce", *student)):
+        row(f"{name}: `{command[0]}`", university.command(*command, *as_of))
+    row(f"{name}: `monitor`", timed(NESYDROP, "monitor", *as_of, cwd=university.workspace, may_alert=True))
+    row(f"{name}: `status`", university.command("status"))
     row(f"{name}: load, score all and explain one in Python", university.analysis())
 
 

@@ -1,13 +1,28 @@
 """One university's night through each interface: the command line, the DAGs and Python."""
 
+import itertools
 import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 
+import pandas as pd
+
+from benchmarks.scheduler import scheduled_night_seconds
 from benchmarks.timing import CHECKOUT, NESYDROP, Timing, timed
 from nesydrop.services.local_servers import airflow_environment
+from nesydrop.tables.schema import COHORT
 
+# Programs, because whatever this process imports counts towards the memory of those that it starts.
+SNAPSHOTS = """
+from nesydrop.model.sampled_steps import SNAPSHOTS
+from nesydrop.pipeline.workspace import Workspace
+workspace = Workspace.open()
+run = workspace.registry.champion().run_id
+steps = max(point.step for point in workspace.tracking.client.get_metric_history(run, "loss"))
+print([int(workspace.tracking.client.get_run(run).data.metrics["snapshots"]), steps * SNAPSHOTS])
+"""
 ANALYSIS = """
 import sys
 from nesydrop.analysis import Analysis
@@ -15,6 +30,7 @@ night = Analysis(sys.argv[1], as_of=sys.argv[2], workspace=".")
 scores = [night.score(cohort) for cohort in night.cohorts][0]
 night.explain(night.cohorts[0], scores.id_student[scores.risk.idxmax()])
 """
+_CLICKS = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -30,20 +46,46 @@ class University:
             "ingest": self.command("ingest", self.drop, "--as-of", self.as_of),
             "train": self.command("train", "--as-of", self.as_of),
             "promote": self.command("promote"),
-            "score": self.command("score", "--as-of", self.as_of),
+            "score": self.command("score", "--as-of", self.as_of, "--out", "out"),
         }
 
     def command(self, *arguments: object) -> Timing:
         return timed(NESYDROP, *arguments, cwd=self.workspace)
 
+    def snapshots(self) -> list[int]:
+        """Those that the champion's training built, and how many times its steps drew one."""
+        output = timed(sys.executable, "-c", SNAPSHOTS, cwd=self.workspace).output
+        return json.loads(output.splitlines()[-1])
+
+    def riskiest(self) -> tuple[str, str]:
+        """A cohort and a student of it."""
+        row = pd.read_csv(self.workspace / "out/interventions.csv", dtype=str).iloc[0]
+        return f"{row.code_module}_{row.code_presentation}", row.id_student
+
+    def new_drop(self) -> Path:
+        """The drop with one more click in each running cohort, so that a night has a new version to store."""
+        drop = Path(mkdtemp(dir=self.workspace.parent))
+        for table in self.drop.glob("*.csv"):
+            (drop / table.name).symlink_to(table)
+        students = (
+            pd.read_csv(self.workspace / "out/scores.csv", dtype=str).groupby(COHORT).id_student.first()
+        )
+        sites = pd.read_csv(drop / "vle.csv", dtype=str).groupby(COHORT).id_site.first()
+        clicks = students.to_frame().join(sites).assign(date=0, sum_click=next(_CLICKS))
+        clicks.to_csv(drop / "studentVle_2.csv")
+        return drop
+
     def night_by_command(self) -> Timing:
-        return self.command("run", self.drop, "--as-of", self.as_of)
+        return self.command("run", self.new_drop(), "--as-of", self.as_of)
+
+    def night_by_scheduler(self) -> float:
+        return scheduled_night_seconds(self.workspace, self.new_drop(), self.as_of)
 
     def night_by_dags(self) -> Timing:
         """As `make demo` runs them: Airflow's task runner, with no scheduler. Its database is made first."""
         environment = airflow_environment(self.workspace, self.workspace / "airflow")
         runner = (sys.executable, CHECKOUT / "scripts/run_dags.py", self.workspace / "airflow.log")
-        conf = json.dumps({"as_of": self.as_of, "drop": str(self.drop)})
+        conf = json.dumps({"as_of": self.as_of, "drop": str(self.new_drop())})
         timed(*runner, conf, cwd=self.workspace, environment=environment)
         return timed(*runner, conf, "ingest", "retrain", "score", cwd=self.workspace, environment=environment)
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from nesydrop.services.local_servers import DEPLOYMENT_VARIABLES
+
 NESYDROP = Path(sys.executable).with_name("nesydrop")
 CHECKOUT = Path(__file__).parents[1]
 
@@ -23,19 +25,23 @@ class Timing:
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def timed(*command: object, cwd: Path = CHECKOUT, environment: dict[str, str] | None = None) -> Timing:
-    """Run `command` against embedded services only, whatever the caller's environment points at."""
-    own = {k: v for k, v in os.environ.items() if not k.startswith(("AIRFLOW", "MLFLOW_", "NESYDROP_"))}
+def embedded_environment() -> dict[str, str]:
+    """For embedded services only, whatever the caller's environment points at."""
+    return {k: v for k, v in os.environ.items() if not k.startswith(DEPLOYMENT_VARIABLES)}
+
+
+def timed(
+    *command: object, cwd: Path = CHECKOUT, environment: dict[str, str] | None = None, may_alert: bool = False
+) -> Timing:
+    environment = embedded_environment() | (environment or {})
     with TemporaryFile("w+") as log:
         began = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), cwd=cwd, env=own | (environment or {}), stdout=log, stderr=log
-        )
+        process = subprocess.Popen(list(map(str, command)), cwd=cwd, env=environment, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         log.seek(0)
         output = log.read()
-    if status:
+    if status and not (may_alert and "Alert: " in output):
         sys.exit(f"{' '.join(map(str, command))} failed:\n{output}")
     return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output)
 

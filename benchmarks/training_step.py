@@ -12,37 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
-from torch import Tensor
-from torch_geometric.data import HeteroData
-from torch_geometric.nn import HGTConv
 
+from benchmarks.stock import StockNetwork
 from nesydrop.cohorts.example_cache import gather_examples
-from nesydrop.cohorts.graph import NODE_TYPES
-from nesydrop.model.encoder import Encoder
 from nesydrop.model.loss import Batch, atom_loss, dropout_loss
 from nesydrop.model.network import NeSyDrop, best_device
-from nesydrop.model.preset import PAPER, Preset
+from nesydrop.model.preset import PAPER
 from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.tables.reading import read_drop
-
-
-class StockEncoder(Encoder):
-    """The same encoder as it would be written on PyTorch Geometric's own layer."""
-
-    def __init__(self, preset: Preset) -> None:
-        super().__init__(preset)
-        metadata = (list(NODE_TYPES), self.edge_types)
-        self.layers = torch.nn.ModuleList(
-            HGTConv(preset.width, preset.width, metadata, preset.heads) for _ in range(preset.layers)
-        )
-
-    def forward(self, graph: HeteroData) -> Tensor:
-        states = {kind: self.inputs[kind](graph[kind].x) for kind in NODE_TYPES if kind != "student"}
-        states["student"] = self.embed_students(graph["student"].x, graph.module)
-        edges = {edge_type: graph[edge_type].edge_index for edge_type in self.edge_types}
-        for depth, layer in enumerate(self.layers):
-            states = {kind: self.update(depth, states[kind], x) for kind, x in layer(states, edges).items()}
-        return states["student"]
 
 
 def steps(model: NeSyDrop, optimiser: torch.optim.Optimizer, batches: list[Batch]) -> float:
@@ -90,9 +67,7 @@ def main() -> None:
             settings=settings,
         )
     batches = [Batch.of(example, 0, best_device()) for example in examples]
-    model = NeSyDrop(PAPER, settings)
-    if arguments.layer != "dense":
-        model.encoder = StockEncoder(PAPER)
+    model = (NeSyDrop if arguments.layer == "dense" else StockNetwork)(PAPER, settings)
     model.encoder.scaling.fit(batches[0].graph["student"].x.cpu())
     if arguments.layer == "compiled":
         for layer in model.encoder.layers:

@@ -1,0 +1,42 @@
+"""A night under `nesydrop services`: a real scheduler, and a process for each task."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+
+import yaml
+
+from benchmarks.timing import NESYDROP, embedded_environment
+from tests.stack import processes
+from tests.stack.airflow_api import AirflowApi
+
+NEVER = "0 0 29 2 *"
+
+
+def scheduled_night_seconds(workspace: Path, drop: Path, as_of: str) -> float:
+    """From triggering `ingest` to the end of `score`, with the servers already up."""
+    operations = {"schedule": NEVER, "monitor_schedule": NEVER, "settle_seconds": 0}
+    (workspace / "params.yaml").write_text(yaml.safe_dump({"operations": operations}))
+    ports = processes.free_ports(2)
+    command = [NESYDROP, "services", f"--airflow-port={ports[0]}", f"--mlflow-port={ports[1]}"]
+    servers = processes.start(command, workspace / "services.log", cwd=workspace, env=embedded_environment())
+    try:
+        passwords = processes.wait_until(
+            (workspace / ".nesydrop/airflow/passwords.json").read_bytes, "sign-in"
+        )
+        airflow = AirflowApi(f"http://127.0.0.1:{ports[0]}", json.loads(passwords)["admin"])
+        processes.wait_until(lambda: len(airflow.dags()) == 4, "the DAGs")
+        # The schedule's own first run, which finds no drop, shows that the scheduler has started.
+        processes.wait_until(
+            lambda: any(
+                "up_for_reschedule" in airflow.states(run).values() for run in airflow.runs("ingest")
+            ),
+            "the scheduler",
+        )
+        began = airflow.trigger("ingest", as_of=as_of, drop=str(drop))["run_after"]
+        run = airflow.finished_run("score", 1)
+    finally:
+        processes.kill(servers)
+    if run["state"] != "success":
+        raise RuntimeError(f"The night failed. See the logs under {workspace / '.nesydrop/airflow'}.")
+    return (datetime.fromisoformat(run["end_date"]) - datetime.fromisoformat(began)).total_seconds()
