@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.settings import Settings
@@ -84,3 +85,10 @@ def test_a_command_outside_a_workspace_says_how_to_make_one(nesydrop, tmp_path):
     assert "nesydrop init DIR" in nesydrop(tmp_path, "score")[1]
     assert nesydrop(tmp_path, "init", "new")[0] == 0
     assert (tmp_path / "new/params.yaml").exists()
+
+
+def test_a_missing_optional_library_names_its_extra(nesydrop, workspace, drop, as_of, monkeypatch):
+    monkeypatch.setitem(sys.modules, "great_expectations", None)
+    code, printed = nesydrop(workspace.root, "validate", drop, "--as-of", as_of)
+    assert code == 1
+    assert "`ingest` extra" in printed

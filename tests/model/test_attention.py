@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch_geometric.nn import HGTConv
@@ -79,3 +83,9 @@ def test_an_edge_of_weight_three_counts_as_three_edges():
     }
     weighted = Adjacency(SIZES, edges, {relation: weight.double() for relation, weight in weights.items()})
     torch.testing.assert_close(dense(states, weighted), stock(states, repeated))
+
+
+def test_making_a_layer_leaves_no_temporary_file(tmp_path):
+    program = f"from nesydrop.model.attention import DenseHGTConv; DenseHGTConv(4, 4, {METADATA})"
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True)
+    assert list(tmp_path.glob("*.py")) == []

@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -86,3 +87,10 @@ def test_cuda_and_cpu_scores_agree(model, dataset, scores, tmp_path):
     save_model(model, tmp_path)
     on_cpu = score_cohort(load_model(tmp_path).cpu(), dataset.cohort("AAA_2024J"), 70)
     np.testing.assert_allclose(on_cpu.risk, scores.risk, atol=1e-4)
+
+
+def test_a_scored_cohorts_arrays_are_freed_without_the_garbage_collector(model, dataset):
+    measures = score_cohort(model, dataset.cohort("AAA_2024J"), 70).measures
+    parts = [weakref.ref(part) for part in (measures, measures.activity, measures.coursework)]
+    del measures
+    assert [part() for part in parts] == [None] * 3

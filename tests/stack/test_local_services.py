@@ -2,16 +2,20 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from types import SimpleNamespace
 
+import pandas as pd
 import psutil
 import pytest
 import requests
 import yaml
 
-from nesydrop.pipeline.workspace import init_workspace
+from nesydrop.pipeline.ingestion import ingest
+from nesydrop.pipeline.retraining import train
+from nesydrop.pipeline.workspace import Workspace, init_workspace
 from tests.stack import processes
 from tests.stack.airflow_api import AirflowApi
 
@@ -66,18 +70,48 @@ def test_a_second_start_is_refused(local, tmp_path):
     assert "--airflow-port" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
 
 
-def test_a_challenger_becomes_champion_only_when_a_person_approves(local, drop, as_of):
-    from nesydrop.pipeline.ingestion import ingest
-    from nesydrop.pipeline.workspace import Workspace
+def answer_when_asked(airflow, run, option):
+    processes.wait_until(lambda: airflow.states(run)["approve"] == "awaiting_input", "the question", 600)
+    airflow.answer(run, "approve", option)
 
+
+def test_a_declined_challenger_does_not_serve_and_is_not_offered_again(local, drop, as_of):
     ingest(Workspace.open(local.root), drop, as_of)
     airflow = local.airflow
-    run = airflow.trigger("retrain", as_of=str(as_of))
-    processes.wait_until(lambda: airflow.states(run)["approve"] == "awaiting_input", "the question", 600)
+    answer_when_asked(airflow, airflow.trigger("retrain", as_of=str(as_of)), "decline")
+    assert airflow.states(airflow.finished_run("retrain", 1))["decline"] == "success"
+    airflow.trigger("retrain", as_of=str(as_of))
+    assert airflow.states(airflow.finished_run("retrain", 2))["approve"] == "skipped"
     assert not champion(local, local.password).ok
-    airflow.answer(run, "approve", "promote")
-    assert airflow.finished_run("retrain", 1)["state"] == "success"
-    assert champion(local, local.password).json()["model_version"]["version"] == "1"
+
+
+def test_a_challenger_becomes_champion_only_when_a_person_approves(local, as_of):
+    train(Workspace.open(local.root), as_of, force=True)
+    airflow = local.airflow
+    run = airflow.trigger("retrain", as_of=str(as_of))
+    processes.wait_until(lambda: airflow.states(run)["gate"] == "success", "the gate", 600)
+    assert not champion(local, local.password).ok
+    answer_when_asked(airflow, run, "promote")
+    assert airflow.finished_run("retrain", 3)["state"] == "success"
+    assert champion(local, local.password).json()["model_version"]["version"] == "2"
+
+
+def test_drift_with_something_new_to_learn_starts_a_retraining(local, drop, as_of, tmp_path):
+    harsher = shutil.copytree(drop, tmp_path / "drop")
+    work, assessments = (
+        pd.read_csv(harsher / f"{name}.csv") for name in ("studentAssessment", "assessments")
+    )
+    running = work.id_assessment.isin(assessments.id_assessment[assessments.code_presentation == "2024J"])
+    work.loc[running, "score"] //= 2
+    work.loc[work.index[~running][0], "score"] = 0  # A corrected mark in a finished cohort.
+    work.to_csv(harsher / "studentAssessment.csv", index=False)
+    ingest(Workspace.open(local.root), harsher, as_of)
+    airflow = local.airflow
+    airflow.trigger("monitor", as_of=str(as_of))
+    (run,) = processes.wait_until(lambda: airflow.runs("retrain")[3:], "the request", 600)
+    assert run["run_type"] == "asset_triggered"
+    processes.wait_until(lambda: airflow.states(run)["check"] == "success", "the check")
+    processes.wait_until(lambda: airflow.states(run)["train"] == "running", "the training")
 
 
 def test_ctrl_c_stops_every_server(local):
