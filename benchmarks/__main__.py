@@ -71,6 +71,8 @@ def demo(_: Path, scratch: Path) -> None:
 def real(oulad: Path, scratch: Path) -> None:
     university = University(scratch / "workspace", oulad, OULAD_NIGHT)
     every_interface("OULAD", university)
+    backtest = university.command("backtest", "--test", "2014J", "--no-report", "--out", "out/backtest.csv")
+    row("OULAD: `backtest --no-report`", backtest)
     seconds = last_line("-c", EXPLAIN, oulad, OULAD_NIGHT, university.workspace)
     ours, stock = f"{seconds['ours'] * 1000:.1f} ms", f"stock: {seconds['stock']:.1f} s"
     row("LIME and a plan for a student", ours, stock, f"{seconds['times_faster']:,.0f}x")
