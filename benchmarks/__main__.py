@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.night import University
-from benchmarks.timing import CHECKOUT, NESYDROP, row, timed
+from benchmarks.timing import CHECKOUT, NESYDROP, Timing, row, timed
 
 OULAD_NIGHT = "2014-11-26"
 SIMULATED_NIGHT = "2025-11-26"
@@ -81,7 +81,9 @@ def real(oulad: Path, scratch: Path) -> None:
 def tenfold(_: Path, scratch: Path) -> None:
     """220 simulated cohorts of OULAD's mean size, with about 100 million click rows."""
     shape = ("--modules", 44, "--presentations", 5, "--students", 1480, "--resources", 290, "--activity", 1.1)
-    steps("Ten times OULAD", simulated(scratch, *shape))
+    steps(name := "Ten times OULAD", university := simulated(scratch, *shape))
+    row(f"{name}: a whole night", night := university.night_by_command())
+    scheduled_night(name, university, night)
 
 
 def mooc(_: Path, scratch: Path) -> None:
@@ -131,6 +133,16 @@ def steps(name: str, university: University) -> None:
     )
 
 
+def scheduled_night(name: str, university: University, by_command: Timing) -> None:
+    seconds = university.night_by_scheduler()
+    row(
+        f"{name}: the same under a scheduler",
+        f"{seconds:.2f} s",
+        "",
+        f"{seconds - by_command.seconds:+.0f} s",
+    )
+
+
 def every_interface(name: str, university: University) -> None:
     steps(name, university)
     clicks = university.drop / "studentVle.csv"
@@ -140,10 +152,7 @@ def every_interface(name: str, university: University) -> None:
     row(f"{name}: a whole night", night, f"`read_csv`: {reading:.2f} s", f"{night.seconds / reading:.1f}x")
     dags = university.night_by_dags()
     row(f"{name}: the same through the DAGs", dags, "", f"{dags.seconds - night.seconds:+.0f} s")
-    scheduled = university.night_by_scheduler()
-    row(
-        f"{name}: the same under a scheduler", f"{scheduled:.2f} s", "", f"{scheduled - night.seconds:+.0f} s"
-    )
+    scheduled_night(name, university, night)
     as_of, student = ("--as-of", university.as_of), university.riskiest()
     for command in (("validate", university.drop), ("explain", *student), ("reproduce", *student)):
         row(f"{name}: `{command[0]}`", university.command(*command, *as_of))
