@@ -26,6 +26,7 @@ def read_drop(
     reader = DropReader(settings or TableSettings(), read_suites(suites or shipped_suites()))
     with scratch_beside(out) as scratch:
         clicks = reader.read(drop, scratch)
+        dataset = write_dataset(scratch / "dataset", reader.courses, reader.rows, clicks)
         findings = [
             *reader.findings,
             *plausibility.mark_scale(reader.courses, reader.rows["studentAssessment"]),
@@ -38,4 +39,4 @@ def read_drop(
             raise NesyDropError("\n".join([f"The drop {drop} cannot be read.", *blocks]))
         for finding in findings:
             log.log(logging.WARNING if finding.level is Level.WARN else logging.DEBUG, "%s", finding)
-        return move_into_place(write_dataset(scratch / "dataset", reader.courses, reader.rows, clicks), out)
+        return move_into_place(dataset, out)

@@ -88,3 +88,10 @@ def test_reading_without_validation_still_refuses_marks_on_another_scale(drop, t
     pd.read_csv(file).eval("score = score / 100").to_csv(file, index=False)
     with pytest.raises(NesyDropError, match="0-1 scale"):
         read_drop(file.parent, tmp_path / "dataset")
+
+
+def test_reading_without_validation_still_refuses_clicks_that_were_delivered_twice(tables, tmp_path):
+    tables["studentVle"] = pd.concat([tables["studentVle"]] * 2)
+    with pytest.raises(NesyDropError, match="delivered twice"):
+        read_drop(write(tables, tmp_path / "drop"), tmp_path / "dataset")
+    assert not (tmp_path / "dataset").exists()
