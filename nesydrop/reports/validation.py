@@ -56,7 +56,7 @@ def write_validation_report(validation: Validation, folder: Path) -> Path:
 
 def _as_text(cells: pd.Series) -> pd.Series:
     """Negative days stay as they are."""
-    return cells.where(cells.str.fullmatch(r"-[\d.]+"), defused(cells))
+    return cells.where(cells.str.fullmatch(r"-\.*\d[\d.]*"), defused(cells))
 
 
 def _volumes(validation: Validation) -> Iterator[Volume]:

@@ -70,15 +70,16 @@ def test_a_second_start_is_refused(local, tmp_path):
     assert "--airflow-port" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
 
 
-def answer_when_asked(airflow, run, option):
+def wait_for_the_question(airflow, run):
     processes.wait_until(lambda: airflow.states(run)["approve"] == "awaiting_input", "the question", 600)
-    airflow.answer(run, "approve", option)
 
 
 def test_a_declined_challenger_does_not_serve_and_is_not_offered_again(local, drop, as_of):
     ingest(Workspace.open(local.root), drop, as_of)
     airflow = local.airflow
-    answer_when_asked(airflow, airflow.trigger("retrain", as_of=str(as_of)), "decline")
+    run = airflow.trigger("retrain", as_of=str(as_of))
+    wait_for_the_question(airflow, run)
+    airflow.answer(run, "approve", "decline")
     assert airflow.states(airflow.finished_run("retrain", 1))["decline"] == "success"
     airflow.trigger("retrain", as_of=str(as_of))
     assert airflow.states(airflow.finished_run("retrain", 2))["approve"] == "skipped"
@@ -89,9 +90,9 @@ def test_a_challenger_becomes_champion_only_when_a_person_approves(local, as_of)
     train(Workspace.open(local.root), as_of, force=True)
     airflow = local.airflow
     run = airflow.trigger("retrain", as_of=str(as_of))
-    processes.wait_until(lambda: airflow.states(run)["gate"] == "success", "the gate", 600)
+    wait_for_the_question(airflow, run)
     assert not champion(local, local.password).ok
-    answer_when_asked(airflow, run, "promote")
+    airflow.answer(run, "approve", "promote")
     assert airflow.finished_run("retrain", 3)["state"] == "success"
     assert champion(local, local.password).json()["model_version"]["version"] == "2"
 
