@@ -1,14 +1,13 @@
 """Time each feature beside its reference, and print the rows of docs/performance.md."""
 
 import argparse
-import json
 import statistics
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.night import University
-from benchmarks.timing import CHECKOUT, NESYDROP, Timing, row, timed
+from benchmarks.timing import CHECKOUT, NESYDROP, Timing, last_line, row, timed
 
 OULAD_NIGHT = "2014-11-26"
 SIMULATED_NIGHT = "2025-11-26"
@@ -28,10 +27,6 @@ from nesydrop.model.scoring import score_cohort
 night = Analysis(sys.argv[1], as_of=sys.argv[2], workspace=sys.argv[3])
 print(json.dumps(lime_and_plan_seconds(score_cohort(night.model, night.dataset.cohort("DDD_2014J"), 56))))
 """
-
-
-def last_line(*command: object, environment: dict[str, str] | None = None) -> dict | float:
-    return json.loads(timed(sys.executable, *command, environment=environment).output.splitlines()[-1])
 
 
 def startup(_: Path, scratch: Path) -> None:

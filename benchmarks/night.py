@@ -10,7 +10,7 @@ from tempfile import mkdtemp
 import pandas as pd
 
 from benchmarks.scheduler import scheduled_night_seconds
-from benchmarks.timing import CHECKOUT, NESYDROP, Timing, timed
+from benchmarks.timing import CHECKOUT, NESYDROP, Timing, last_line, timed
 from nesydrop.services.local_servers import airflow_environment
 from nesydrop.tables.schema import COHORT
 
@@ -54,8 +54,7 @@ class University:
 
     def snapshots(self) -> list[int]:
         """Those that the champion's training built, and how many times its steps drew one."""
-        output = timed(sys.executable, "-c", SNAPSHOTS, cwd=self.workspace).output
-        return json.loads(output.splitlines()[-1])
+        return last_line("-c", SNAPSHOTS, cwd=self.workspace)
 
     def riskiest(self) -> tuple[str, str]:
         """A cohort and a student of it."""

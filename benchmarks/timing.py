@@ -1,5 +1,6 @@
 """Timing of whole processes, start-up included."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
 from nesydrop.services.local_servers import DEPLOYMENT_VARIABLES
 
@@ -44,6 +46,11 @@ def timed(
     if status and not (may_alert and "Alert: " in output):
         sys.exit(f"{' '.join(map(str, command))} failed:\n{output}")
     return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output)
+
+
+def last_line(*command: object, **options: Any) -> Any:
+    """The JSON with which a Python program's output ends."""
+    return json.loads(timed(sys.executable, *command, **options).output.splitlines()[-1])
 
 
 def row(work: str, measured: object, reference: object = "", verdict: str = "") -> None:

@@ -60,7 +60,7 @@ _ASSESSMENT = Column("id_assessment", Kind.ID)
 COURSES = Table(
     "courses",
     (*COHORT_COLUMNS, Column("module_presentation_length", Kind.WHOLE), _optional("start_date", Kind.DATE)),
-    (*COHORT,),
+    tuple(COHORT),
 )
 ASSESSMENTS = Table(
     "assessments",
