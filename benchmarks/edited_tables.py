@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nesydrop.cohorts.timeline import Clicks
-from nesydrop.explain.planner import Planner
+from nesydrop.cohorts.snapshot import Clicks
+from nesydrop.explain.plans.planner import Planner
 from nesydrop.model.scoring import Scores, score_cohort
-from nesydrop.tables.cohort_tables import CohortTables
+from nesydrop.tables.dataset import CohortTables
 
 
 def risk_by_full_run(tables: CohortTables, scores: Scores, planner: Planner, row: int) -> float:
     """The risk at the plan's end, where this one student follows it and the others carry on."""
-    events, carrying_on = planner.search(np.array([row])), planner.carrying_on
-    submitted = carrying_on.submitted.copy()
+    events, status_quo = planner.search(np.array([row])), planner.status_quo
+    submitted = status_quo.submitted.copy()
     submitted[row] = events.submitted[0]
     planned = replace(events.clicks, student=events.clicks.student + row)
 
@@ -22,7 +22,7 @@ def risk_by_full_run(tables: CohortTables, scores: Scores, planner: Planner, row
     others = tables.other_enrolments
     edited = replace(
         tables,
-        student_vle=_student_vle(tables, scores, carrying_on.clicks, planned),
+        student_vle=_student_vle(tables, scores, status_quo.clicks, planned),
         student_assessment=_student_assessment(tables, scores, submitted),
         student_registration=registration.assign(
             date_registration=registration.date_registration.mask(lambda day: day > today, np.inf),
@@ -30,7 +30,7 @@ def risk_by_full_run(tables: CohortTables, scores: Scores, planner: Planner, row
         ),
         other_enrolments=scores.snapshot.other_enrolments[others.columns],
     )
-    later = score_cohort(scores.model, edited, carrying_on.snapshot.day)
+    later = score_cohort(scores.model, edited, status_quo.snapshot.day)
     return float(later.risk[row])
 
 

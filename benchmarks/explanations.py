@@ -15,18 +15,17 @@ import pandas as pd
 import torch
 
 from benchmarks.edited_tables import risk_by_full_run
-from nesydrop.explain import gradient_search
+from nesydrop.evaluation.backtest.monotonicity import risk_rises, share_raised
 from nesydrop.explain.explanations import explain_cohort
-from nesydrop.explain.factor_lime import FactorLime
-from nesydrop.explain.monotonicity import risk_rises, share_raised
-from nesydrop.explain.planner import Planner
+from nesydrop.explain.lime import FactorLime
+from nesydrop.explain.plans.planner import Planner
 from nesydrop.explain.results import Explanations
-from nesydrop.model.saved_form import load_model
 from nesydrop.model.scoring import Scores, score_cohort
+from nesydrop.model.serialization import load_model
 from nesydrop.settings.explain import ExplainSettings
-from nesydrop.tables.cohort_tables import CohortTables
-from nesydrop.tables.dataset import INDEX, Dataset
-from nesydrop.tables.reading import read_drop
+from nesydrop.study import explanations
+from nesydrop.tables.dataset import INDEX, CohortTables, Dataset
+from nesydrop.tables.read.drop import read_drop
 
 SETTINGS = ExplainSettings()
 TOP = 5
@@ -65,8 +64,8 @@ def lime_and_plan_seconds(scores: Scores, reference_students: int = 1) -> dict[s
                 num_samples=SETTINGS.lime_samples,
             )
         own = features[None, row]
-        low, high = gradient_search.bounds(scores, features, own)
-        gradient_search.descend(full_pass, own, low, high, gradient_search.STEPS)
+        low, high = explanations.bounds(scores, features, own)
+        explanations.descend(full_pass, own, low, high, explanations.STEPS)
     stock = (time.process_time() - began) / len(rows[:reference_students])
     return {"ours": ours, "stock": stock, "times_faster": stock / ours}
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from nesydrop.evaluation.backtest import Backtest
+from nesydrop.evaluation.backtest.run import Backtest
+from nesydrop.evaluation.backtest.split import split_at
 from nesydrop.evaluation.metrics import within_capacity
-from nesydrop.evaluation.split import split_at
 from nesydrop.settings import Settings
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 
 
 def men_less_women(rows: pd.DataFrame, column: str, alike: list[str]) -> float:

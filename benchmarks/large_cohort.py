@@ -12,7 +12,7 @@ from functools import partial
 import torch
 
 from benchmarks.stock import StockNetwork
-from nesydrop.cohorts.example_cache import gather_examples
+from nesydrop.cohorts.examples import gather_examples
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import LIVE
 from nesydrop.model.scoring import score_cohort

@@ -13,17 +13,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nesydrop.evaluation.concerns import gather_concerns
-from nesydrop.evaluation.drift import FIRST_DAY, check_drift
-from nesydrop.evaluation.split import split_at
+from nesydrop.evaluation.backtest.split import split_at
+from nesydrop.evaluation.monitoring.alerts import gather_concerns
+from nesydrop.evaluation.monitoring.drift import FIRST_DAY, check_drift
 from nesydrop.model.network import NeSyDrop
-from nesydrop.model.saved_form import load_model
+from nesydrop.model.serialization import load_model
 from nesydrop.model.training import train_on_courses
 from nesydrop.settings import Settings
-from nesydrop.tables.cohort_tables import CohortTables
 from nesydrop.tables.course import Course
-from nesydrop.tables.dataset import Dataset
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.dataset import CohortTables, Dataset
+from nesydrop.tables.read.drop import read_drop
 
 SETTINGS = Settings()
 FAULT_DAYS = (14, 56, 112, 168)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.scheduler import scheduled_night_seconds
 from benchmarks.timing import CHECKOUT, NESYDROP, Timing, last_line, timed
-from nesydrop.services.local_servers import airflow_environment
+from nesydrop.services.local_stack import airflow_environment
 from nesydrop.tables.schema import COHORT
 
 # Programs, because whatever this process imports counts towards the memory of those that it starts.

@@ -6,8 +6,7 @@ from torch_geometric.data import HeteroData
 from torch_geometric.nn import HGTConv
 
 from nesydrop.cohorts.graph import NODE_TYPES
-from nesydrop.model.encoder import Encoder
-from nesydrop.model.network import NeSyDrop
+from nesydrop.model.network import Encoder, NeSyDrop
 from nesydrop.model.preset import Preset
 from nesydrop.settings.cohorts import CohortSettings
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from nesydrop.services.local_servers import DEPLOYMENT_VARIABLES
+from nesydrop.services.local_stack import DEPLOYMENT_VARIABLES
 
 NESYDROP = Path(sys.executable).with_name("nesydrop")
 CHECKOUT = Path(__file__).parents[1]

@@ -14,12 +14,12 @@ from tempfile import TemporaryDirectory
 import torch
 
 from benchmarks.stock import StockNetwork
-from nesydrop.cohorts.example_cache import gather_examples
+from nesydrop.cohorts.examples import gather_examples
 from nesydrop.model.loss import Batch, atom_loss, dropout_loss
 from nesydrop.model.network import NeSyDrop, best_device
 from nesydrop.model.preset import PAPER
 from nesydrop.settings.cohorts import CohortSettings
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 
 
 def steps(model: NeSyDrop, optimiser: torch.optim.Optimizer, batches: list[Batch]) -> float:

@@ -12,8 +12,8 @@ from nesydrop.model.scoring import Scores, score_cohort
 from nesydrop.model.training import train_on_courses
 from nesydrop.pipeline.data import read_any_drop
 from nesydrop.pipeline.one_student import explanation_of, scorable_day
+from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.retraining import require_training_courses
-from nesydrop.pipeline.serving import serving_version
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.settings import Settings
 

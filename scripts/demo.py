@@ -14,14 +14,14 @@ import typer
 from rich.console import Console
 from rich.padding import Padding
 
-from nesydrop.cohorts.outcomes import results_are_in
+from nesydrop.cohorts.labels import results_are_in
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.data import read_any_drop
-from nesydrop.pipeline.out_folder import copy_night
+from nesydrop.pipeline.exports import copy_night
 from nesydrop.pipeline.workspace import Workspace, init_workspace
-from nesydrop.services.local_servers import DEPLOYMENT_VARIABLES, airflow_environment
-from nesydrop.tables.cohort_entry import LEAD_DAYS
+from nesydrop.services.local_stack import DEPLOYMENT_VARIABLES, airflow_environment
 from nesydrop.tables.dataset import Dataset
+from nesydrop.tables.feeds import LEAD_DAYS
 from nesydrop.tables.simulation import simulate
 
 SIMULATED_AS_OF = date(2025, 12, 10)

@@ -39,7 +39,7 @@ def drop(tmp_path_factory, as_of):
 
 @pytest.fixture(scope="session")
 def dataset(tmp_path_factory, drop):
-    from nesydrop.tables.reading import read_drop
+    from nesydrop.tables.read.drop import read_drop
 
     return read_drop(drop, tmp_path_factory.mktemp("dataset"))
 
@@ -47,7 +47,7 @@ def dataset(tmp_path_factory, drop):
 @pytest.fixture(scope="session")
 def model(dataset, as_of):
     """The `live` preset, trained on the finished presentations."""
-    from nesydrop.cohorts.outcomes import finished_courses
+    from nesydrop.cohorts.labels import finished_courses
     from nesydrop.model.training import train_on_courses
     from nesydrop.settings import Settings
 
@@ -72,6 +72,6 @@ def oulad():
 
 @pytest.fixture(scope="session")
 def oulad_dataset(tmp_path_factory, oulad):
-    from nesydrop.tables.reading import read_drop
+    from nesydrop.tables.read.drop import read_drop
 
     return read_drop(oulad, tmp_path_factory.mktemp("oulad"))

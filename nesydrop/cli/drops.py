@@ -19,7 +19,7 @@ def download(
     url: Annotated[str | None, typer.Option(help="Address of a mirror of the published zip.")] = None,
 ) -> None:
     """Fetch the real OULAD (47 MB, CC BY 4.0) and verify its checksums."""
-    from nesydrop.tables import download as oulad
+    from nesydrop.tables.sources import oulad
 
     oulad.download(folder, url or oulad.URL)
     typer.echo(f"OULAD is in {folder}, verified. Try: nesydrop run {folder} --as-of 2014-11-26")

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from nesydrop.cli import drops, evaluation, models, nights, services, students, study, workspace
+from nesydrop.cli import drops, models, nights, workspace
 from nesydrop.errors import NesyDropError
 
 EXTRAS = {
@@ -30,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (workspace, drops, nights, students, models, evaluation, study, services):
+for group in (workspace, drops, nights, models):
     app.add_typer(group.app)
 
 

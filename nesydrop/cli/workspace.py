@@ -1,6 +1,7 @@
-"""Commands that lay out and inspect a workspace."""
+"""Commands that lay out, inspect and serve a workspace."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -35,3 +36,29 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for
 
     state = status(open_workspace())
     typer.echo(json.dumps(state, indent=1) if as_json else status_text(state))
+
+
+@app.command()
+def services(
+    airflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Airflow's UI.")] = 8080,
+    mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of MLflow's UI.")] = 5000,
+) -> None:
+    """Run Airflow and the MLflow UI for this workspace, on loopback, until Ctrl-C."""
+    from nesydrop.services.local_stack import HOST, USER, LocalServers
+
+    for library in ("airflow", "supervisor"):  # They run in processes of their own.
+        if not find_spec(library):
+            raise ModuleNotFoundError(name=library)
+    workspace = open_workspace()
+    servers = LocalServers(
+        workspace.root, workspace.state / "airflow", workspace.tracking_uri, airflow_port, mlflow_port
+    )
+
+    def announce() -> None:
+        for name, port in servers.ports.items():
+            typer.echo(f"{name:8} http://{HOST}:{port}")
+        typer.echo(f"Sign in  as {USER}, with the password in {servers.password_file}")
+        typer.echo(f"Logs     {servers.logs}")
+        typer.echo("The servers take a few seconds to start. Ctrl-C stops them.")
+
+    servers.serve(announce)

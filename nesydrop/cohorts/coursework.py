@@ -5,8 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from nesydrop.cohorts import rowwise
-from nesydrop.cohorts.snapshot import Snapshot
-from nesydrop.cohorts.timeline import EXAM
+from nesydrop.cohorts.snapshot import EXAM, Snapshot
 
 
 class Coursework:

@@ -6,8 +6,7 @@ import numpy as np
 
 from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import cut
-from nesydrop.cohorts.timeline import Clicks, Work, marking_delay
+from nesydrop.cohorts.snapshot import Clicks, Work, cut, marking_delay
 
 
 def edited(measures: Measures, rows: np.ndarray, work: Work, *added: Clicks) -> Measures:

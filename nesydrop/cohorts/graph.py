@@ -7,9 +7,86 @@ import torch
 from scipy.sparse import block_diag, csr_array, vstack
 from torch_geometric.data import HeteroData
 
-from nesydrop.cohorts import edges, items
+from nesydrop.cohorts.activity import ACTIVITY_GROUPS, popularity
+from nesydrop.cohorts.atoms import Recipe
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.recipe import Recipe
+from nesydrop.cohorts.snapshot import COMPUTER_MARKED, EXAM
+
+MOST_PEER_EDGES = 10_000
+MOST_PEERS = 4
+UNMARKED_WEIGHT = 0.7
+"""A submission awaiting its mark weighs as a typical mark does."""
+
+
+def accessed(measures: Measures) -> csr_array:
+    """Log clicks, scaled so that 100 clicks weigh 1."""
+    return measures.activity.by_resource.log1p() / np.log1p(100)
+
+
+def submitted(measures: Measures) -> csr_array:
+    """The mark out of 1. A mark of 0 keeps a token weight, since the work was handed in."""
+    work = measures.coursework
+    return csr_array(work.submitted * np.nan_to_num(work.score / 100, nan=UNMARKED_WEIGHT).clip(0.01))
+
+
+def missed(measures: Measures) -> csr_array:
+    return csr_array(measures.coursework.missed)
+
+
+def co_accessed(measures: Measures) -> csr_array:
+    """Links between students who share a resource, weighted by the overlap of their resources (Jaccard).
+
+    Nearly every pair shares one, and the paper does not say which it keeps under its cap. These are the pairs
+    that stand next to each other in order of resources opened, which takes linear time to find.
+    """
+    opened = measures.activity.by_resource.sign()
+    counts = np.diff(opened.indptr)
+    order = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
+    steps = range(1, MOST_PEERS // 2 + 1)
+    left = np.concatenate([order[:-step] for step in steps])[: MOST_PEER_EDGES // 2]
+    right = np.concatenate([order[step:] for step in steps])[: MOST_PEER_EDGES // 2]
+    shared = opened[left].multiply(opened[right]).sum(axis=1)
+    overlap = shared / (counts[left] + counts[right] - shared)
+    one_way = csr_array((overlap, (left, right)), shape=(measures.size, measures.size))
+    return one_way + one_way.T
+
+
+WEIGHTS = {"accessed": accessed, "submitted": submitted, "missed": missed, "co_accessed": co_accessed}
+
+
+RESOURCE_WIDTH = len(ACTIVITY_GROUPS) + 5
+ASSESSMENT_WIDTH = 7
+
+
+def resource_matrix(measures: Measures) -> np.ndarray:
+    """Activity type (one-hot), weeks of use, log click volume, and share of students, ever and lately."""
+    activity, snapshot = measures.activity, measures.snapshot
+    weeks = snapshot.resources[["week_from", "week_to"]].to_numpy(float)
+    columns = [
+        np.eye(len(ACTIVITY_GROUPS))[activity.group],
+        np.clip(np.nan_to_num(weeks * 7 / snapshot.course.length), 0, 1),
+        np.log1p(activity.by_resource.sum(axis=0, dtype=float) / max(measures.size, 1)) / 5,
+        popularity(activity.by_resource),
+        popularity(activity.recently_by_resource),
+    ]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def assessment_matrix(measures: Measures) -> np.ndarray:
+    """Type, weight, the cohort's mean mark, the deadline in the course and from today, share handed in."""
+    work, snapshot = measures.coursework, measures.snapshot
+    deadline = np.nan_to_num(snapshot.assessments.date.to_numpy(float), nan=snapshot.course.length)
+    columns = [
+        work.kind == COMPUTER_MARKED,
+        work.kind == EXAM,
+        work.weight,
+        np.nan_to_num(work.mean_mark / 100),
+        deadline / snapshot.course.length,
+        np.tanh((snapshot.day - deadline) / 56),
+        work.handed_in_share,
+    ]
+    return np.column_stack(columns).astype(np.float32)
+
 
 NODE_TYPES = ("student", "resource", "assessment")
 TARGETS = {
@@ -74,10 +151,10 @@ def compact_graph(measures: Measures, recipe: Recipe, relations: tuple[str, ...]
     snapshot = measures.snapshot
     nodes = {
         "student": recipe.student_matrix(measures),
-        "resource": items.resource_matrix(measures.cohort),
-        "assessment": items.assessment_matrix(measures.cohort),
+        "resource": resource_matrix(measures.cohort),
+        "assessment": assessment_matrix(measures.cohort),
     }
-    weights = {name: edges.WEIGHTS[name](measures).astype(np.float32) for name in relations}
+    weights = {name: WEIGHTS[name](measures).astype(np.float32) for name in relations}
     return CompactGraph(snapshot.course.module, snapshot.day / snapshot.course.length, nodes, weights)
 
 

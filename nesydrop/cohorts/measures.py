@@ -1,7 +1,9 @@
-"""What features are computed from: one snapshot, and the cohort that it is compared with."""
+"""What features are computed from, and how one is declared."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -69,4 +71,27 @@ class Measures:
     def _enrolment_owner(self) -> np.ndarray:
         return pd.Index(self.snapshot.students.id_student).get_indexer(
             self.snapshot.other_enrolments.id_student
+        )
+
+
+Topic = Literal["activity", "forum", "work", "marks", "background", "course", "protected"]
+Unit = Literal["clicks", "days", "count", "share", "percentile", "mark", "deviations", "level", "ratio"]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One number for each student. NaN means that there is nothing to measure yet."""
+
+    name: str
+    topic: Topic
+    """`course` features are the same for a whole cohort. `protected` ones are for the paper and audits."""
+    unit: Unit
+    """Shares and percentiles run from 0 to 1, and marks from 0 to 100."""
+    label: str
+    measure: Measure
+
+    def percentile(self) -> "Feature":
+        label = f"{self.label}, ranked in the cohort"
+        return Feature(
+            f"{self.name}_percentile", self.topic, "percentile", label, lambda m: m.percentile(self.measure)
         )

@@ -1,4 +1,4 @@
-"""Whether the model serves some groups worse than others, and whether a challenger would make that so."""
+"""The fairness audit: whether a model serves some groups worse, and whether a challenger would."""
 
 from dataclasses import dataclass, replace
 
@@ -6,12 +6,33 @@ import numpy as np
 import pandas as pd
 from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate
 
+from nesydrop.cohorts.features.background import DEPRIVATION
 from nesydrop.cohorts.rowwise import ratio
-from nesydrop.evaluation.groups import ATTRIBUTES, groups_of
-from nesydrop.evaluation.intervals import Estimate, resample
-from nesydrop.evaluation.metrics import paired, with_outcome
+from nesydrop.evaluation.metrics import Estimate, paired, resample, with_outcome
 from nesydrop.model.scoring import AT_RISK
 from nesydrop.tables.schema import COHORT
+
+ATTRIBUTES = {"gender": "Gender", "disability": "Disability", "age_band": "Age", "imd_band": "Deprivation"}
+NOT_RECORDED = "Not recorded"
+
+_NAMES = {
+    "gender": {"F": "Women", "M": "Men"},
+    "disability": {"Y": "Declared", "N": "None declared"},
+    "age_band": {"0-35": "Under 35", "35-55": "35 to 55", "55<=": "55 and over"},
+    # Ten bands would leave each too small to tell anything.
+    "imd_band": dict.fromkeys(DEPRIVATION[:3], "Most deprived 30%")
+    | dict.fromkeys(DEPRIVATION[3:7], "Middle 40%")
+    | dict.fromkeys(DEPRIVATION[7:], "Least deprived 30%"),
+}
+
+
+def groups_of(rows: pd.DataFrame, attribute: str) -> pd.Series:
+    """Each row's group, as a category. A blank is a group of its own, and an unknown value keeps its name."""
+    names = rows[attribute].astype(object).fillna(NOT_RECORDED).replace(_NAMES[attribute])
+    present = set(names.unique())
+    order = dict.fromkeys([*_NAMES[attribute].values(), *sorted(present - {NOT_RECORDED}), NOT_RECORDED])
+    return names.astype(pd.CategoricalDtype([name for name in order if name in present]))
+
 
 FEWEST_CASES = 30
 """People of a group that a figure needs behind it. With fewer it is not shown, and joins no gap."""

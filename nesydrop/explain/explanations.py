@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from nesydrop.explain.atom_shap import ShapValues, atom_shap, atom_shap_by_library, stratified_background
-from nesydrop.explain.factor_lime import FactorLime
-from nesydrop.explain.plan import NO_EFFORT, Plan
-from nesydrop.explain.planner import Planner
+from nesydrop.explain.lime import FactorLime
+from nesydrop.explain.plans.plan import NO_EFFORT, Plan
+from nesydrop.explain.plans.planner import Planner
 from nesydrop.explain.reasons import Reasons
-from nesydrop.explain.results import AtomShap, Explanation, Explanations, LimeBar
-from nesydrop.explain.rule_chain import rule_chains
+from nesydrop.explain.results import AtomShap, Explanation, Explanations, LimeBar, rule_chains
+from nesydrop.explain.shap import ShapValues, atom_shap, atom_shap_by_library, stratified_background
 from nesydrop.model.scoring import Scores
 from nesydrop.settings.explain import ExplainSettings
 

@@ -6,11 +6,9 @@ import numpy as np
 
 from nesydrop.cohorts.atoms import LOW_SCORES, SCORE_DECLINING
 from nesydrop.cohorts.features.catalogue import FEATURES
-from nesydrop.explain.on_track import on_track, typical
-from nesydrop.explain.plan import counted, percent
-from nesydrop.explain.results import LimeBar
-from nesydrop.explain.rule_chain import RuleChain
-from nesydrop.model.scoring import Scores
+from nesydrop.explain.plans.plan import counted, percent
+from nesydrop.explain.results import LimeBar, RuleChain
+from nesydrop.model.scoring import Scores, on_track, typical
 
 MOST_FACTS = 3
 IDLE_DAYS = 7

@@ -8,8 +8,8 @@ import pandas as pd
 from nesydrop.errors import NesyDropError
 from nesydrop.interventions.terms import Outcome
 from nesydrop.tables.dataset import Dataset
+from nesydrop.tables.read.table_file import read_table_file
 from nesydrop.tables.schema import COHORT, COHORT_COLUMNS, STUDENT, Column, Kind, Table
-from nesydrop.tables.table_file import read_table_file
 
 CONTACTS = Table(
     "contacts", (*COHORT_COLUMNS, STUDENT, Column("date", Kind.DATE), Column("outcome", Kind.CATEGORY))

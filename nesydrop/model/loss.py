@@ -30,7 +30,7 @@ class Batch:
 
 
 def in_loss(example: Example, holdout_share: float) -> np.ndarray:
-    return ~np.isnan(example.dropout) & (example.lottery >= holdout_share)
+    return ~np.isnan(example.dropout) & (example.holdout_hash >= holdout_share)
 
 
 def dropout_loss(prediction: Prediction, batch: Batch, class_weight: Tensor | None = None) -> Tensor:

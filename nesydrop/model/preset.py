@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from nesydrop.cohorts.atoms import LIVE_ATOMS
+from nesydrop.cohorts.atoms import LIVE_ATOMS, LIVE_RECIPE, PAPER_RECIPE, Recipe
 from nesydrop.cohorts.graph import RELATIONS
-from nesydrop.cohorts.recipe import LIVE_RECIPE, PAPER_RECIPE, Recipe
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A model's verdict on one cohort on one day."""
+"""A model's scores of one cohort on one day, and the on-track classmates whom each is compared with."""
 
 from dataclasses import dataclass
 
@@ -10,12 +10,11 @@ from torch_geometric.data import HeteroData
 
 from nesydrop.cohorts.examples import final_state
 from nesydrop.cohorts.graph import build_graph
+from nesydrop.cohorts.labels import holdout_hash
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.outcomes import lottery
-from nesydrop.cohorts.snapshot import Snapshot, cut
-from nesydrop.cohorts.timeline import build_timeline
+from nesydrop.cohorts.snapshot import Snapshot, build_timeline, cut
 from nesydrop.model.network import NeSyDrop
-from nesydrop.tables.cohort_tables import CohortTables
+from nesydrop.tables.dataset import CohortTables
 
 AT_RISK = 0.5
 
@@ -101,12 +100,29 @@ def score_snapshot(model: NeSyDrop, snapshot: Snapshot) -> Scores:
 def score_with_outcomes(model: NeSyDrop, tables: CohortTables, days: list[int]) -> pd.DataFrame:
     """A finished cohort's scores on each of `days` that it ran, beside what later happened.
 
-    Adds `dropout` (NaN where blank), `final_<atom>` and `lottery` to the columns of `Scores.frame`.
+    Adds `dropout` (NaN where blank), `final_<atom>` and `holdout_hash` to the columns of `Scores.frame`.
     """
     timeline = build_timeline(tables, model.cohort_settings)
     later = final_state(timeline, model.preset.recipe).add_prefix("final_")
-    later = later.rename(columns={"final_dropout": "dropout"}).assign(lottery=lottery(later.index))
+    later = later.rename(columns={"final_dropout": "dropout"}).assign(holdout_hash=holdout_hash(later.index))
     frames = [
         score_snapshot(model, cut(timeline, day)).frame() for day in days if day <= tables.course.length
     ]
     return pd.concat(frames).join(later, on="id_student").reset_index(drop=True) if frames else pd.DataFrame()
+
+
+FALLBACK_SHARE = 0.25
+
+
+def on_track(scores: Scores) -> np.ndarray:
+    """Rows of the students who are not at risk or, where everyone is, of the quarter at the least risk."""
+    rows = np.flatnonzero(~scores.at_risk)
+    if len(rows):
+        return rows
+    return np.argsort(scores.risk, kind="stable")[: int(np.ceil(FALLBACK_SHARE * len(scores.risk)))]
+
+
+def typical(values: np.ndarray) -> float:
+    """The middle value, or NaN where most students have nothing to measure."""
+    known = np.sort(values[~np.isnan(values)])
+    return float(known[(len(known) - 1) // 2]) if 2 * len(known) > len(values) else np.nan

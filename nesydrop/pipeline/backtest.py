@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nesydrop.cohorts.outcomes import results_are_in
+from nesydrop.cohorts.labels import results_are_in
 from nesydrop.errors import NesyDropError
-from nesydrop.evaluation.backtest import Backtest, Findings
+from nesydrop.evaluation.backtest.run import Backtest, Findings
+from nesydrop.evaluation.backtest.split import split_at
 from nesydrop.evaluation.metrics import CAPACITY, KEY
-from nesydrop.evaluation.split import split_at
 from nesydrop.pipeline.data import given_or_current
-from nesydrop.pipeline.out_folder import check_writable
+from nesydrop.pipeline.exports import check_writable
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.backtest import write_backtest_report
 from nesydrop.reports.csv_files import write_csv

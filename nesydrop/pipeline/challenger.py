@@ -1,22 +1,39 @@
-"""One training, from graphs to a registered model version with its metrics and card."""
+"""A challenger: one training, from graphs to a registered version with its held-out metrics and card."""
 
 from datetime import date
+from pathlib import Path
 
 import pandas as pd
 
 from nesydrop.evaluation.metrics import accuracy_by_day
-from nesydrop.model.saved_form import save_model
+from nesydrop.evaluation.model_evaluation import score_in_hindsight
+from nesydrop.model.serialization import load_model, save_model
 from nesydrop.model.training import train_on_courses
-from nesydrop.pipeline.held_out import held_out_rows
 from nesydrop.pipeline.workspace import PARAMS, Workspace
-from nesydrop.reports.model_card import Provenance, write_model_card
-from nesydrop.services.digests import checksums, name_for
-from nesydrop.services.model_version import ModelVersion, Origin
+from nesydrop.reports.models import Provenance, write_model_card
+from nesydrop.services.cache import cached_folder, checksums, content_hash
 from nesydrop.services.pyfunc import save_pyfunc
+from nesydrop.services.registry import ModelVersion, Origin
 from nesydrop.services.tracking import Run
 from nesydrop.settings.params_text import params_text
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
+
+
+def held_out_rows(workspace: Workspace, model_folder: Path, origin: Origin, share: float) -> pd.DataFrame:
+    """A model's scores of the held-out `share` of people, in the newest of `origin`'s cohorts."""
+    dataset, settings = workspace.versions.open(origin.data_version), workspace.settings.promotion
+    courses = sorted(map(dataset.course, origin.cohorts), key=lambda course: course.end)[-settings.cohorts :]
+
+    def score(folder: Path) -> None:
+        rows = score_in_hindsight(load_model(model_folder), dataset, courses, settings.days)
+        folder.mkdir()
+        (rows[(rows.holdout_hash < share) & rows.dropout.notna()] if len(rows) else rows).to_parquet(
+            folder / "rows"
+        )
+
+    name = content_hash(checksums(model_folder), dataset.version, courses, settings.days, share)
+    return pd.read_parquet(cached_folder(workspace.cache("held_out"), name, score) / "rows")
 
 
 def make_challenger(
@@ -33,7 +50,7 @@ def make_challenger(
         run.log_curves(training.curves)
         run.log_metrics({"snapshots": training.snapshots})
         run.client.set_tag(run.id, "device", str(training.model.device))
-        save_model(training.model, saved_form := scratch / "network")
+        save_model(training.model, model_folder := scratch / "network")
         origin = Origin(
             data_version=dataset.version,
             as_of=as_of,
@@ -41,14 +58,14 @@ def make_challenger(
             outcomes_through=max(course.end for course in courses),
             holdout_share=share,
             training_key=training_key,
-            checksum=name_for(checksums(saved_form)),
+            checksum=content_hash(checksums(model_folder)),
             run_url=run.url,
         )
-        rows = held_out_rows(workspace, saved_form, origin, share)
+        rows = held_out_rows(workspace, model_folder, origin, share)
         _log_accuracy(run, rows)
         run.client.log_text(run.id, params_text(settings), PARAMS)
         save_pyfunc(
-            saved_form, scratch / "pyfunc", workspace.suites, settings.tables, origin.outcomes_through
+            model_folder, scratch / "pyfunc", workspace.suites, settings.tables, origin.outcomes_through
         )
         return workspace.registry.register(run, scratch / "pyfunc", origin)
 

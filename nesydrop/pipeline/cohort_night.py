@@ -6,13 +6,13 @@ from typing import TypedDict
 
 from nesydrop.explain.explanations import explain_cohort
 from nesydrop.model.scoring import score_cohort
-from nesydrop.pipeline.caseload_records import record_raised
-from nesydrop.pipeline.exports import publish, shelf_of
-from nesydrop.pipeline.night_plan import NightPlan, StoredPlan, failure_text
+from nesydrop.pipeline.cases import record_raised
+from nesydrop.pipeline.exports import cohort_prefix, publish
+from nesydrop.pipeline.nights import NightPlan, StoredPlan, failure_text
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.cohort_files import write_cohort_files
-from nesydrop.reports.cohort_night import CohortNight
-from nesydrop.reports.export_columns import INTERVENTIONS, REPORT, SCHEMA_VERSION, SCORES
+from nesydrop.reports.exports import INTERVENTIONS, REPORT, SCHEMA_VERSION, SCORES
+from nesydrop.reports.tutors.cohort_night import CohortNight
 from nesydrop.services.outage import ServiceDown
 
 
@@ -66,7 +66,7 @@ def _publish(workspace: Workspace, stored: StoredPlan, plan: NightPlan, cohort: 
             "rows": {SCORES: summary.enrolled, INTERVENTIONS: summary.listed},
             "summary": summary.model_dump(mode="json"),
         }
-        edition = publish(workspace.store, shelf_of(course), stored.as_of, folder, manifest, REPORT)
+        edition = publish(workspace.store, cohort_prefix(course), stored.as_of, folder, manifest, REPORT)
     if not plan["is_backfill"]:
         # After publishing: a crash in between raises a student twice, which is better than never.
         record_raised(workspace.store, course, stored.as_of, caseload)

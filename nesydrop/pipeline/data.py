@@ -58,7 +58,7 @@ def dataset_for(workspace: Workspace, as_of: date, data_version: str | None = No
 def read_any_drop(workspace: Workspace, location: str, out: Path) -> Dataset:
     """Read a drop into `out`, without judging its feeds or storing it."""
     from nesydrop.services.drops import local_drop
-    from nesydrop.tables.reading import read_drop
+    from nesydrop.tables.read.drop import read_drop
 
     settings = workspace.settings.tables
     with workspace.scratch() as scratch, local_drop(location, scratch, settings) as drop:

@@ -1,21 +1,24 @@
-"""A cohort's published files, under exports/<cohort>/<as-of date>/<edition>/.
+"""Published files: each cohort's under exports/<cohort>/<as-of date>/<edition>/, and copies for `--out`.
 
 An edition is named after its content and never changes. A pointer to it moves only once it is complete.
 """
 
+import json
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from urllib.parse import unquote
 
 import pandas as pd
 
 from nesydrop.errors import NesyDropError
-from nesydrop.reports.cohort_summary import CohortSummary
-from nesydrop.reports.csv_files import read_csv
-from nesydrop.reports.export_columns import REPORT, SCORES
-from nesydrop.reports.night_index import write_night_index
+from nesydrop.pipeline.workspace import When, Workspace
+from nesydrop.reports.csv_files import join_csv, read_csv
+from nesydrop.reports.exports import INTERVENTIONS, REPORT, SCHEMA, SCORES
 from nesydrop.reports.pages import render
-from nesydrop.services.digests import checksums, name_for
+from nesydrop.reports.tutors.index import CohortSummary, write_night_index
+from nesydrop.services.cache import checksums, content_hash
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.tables.course import Course
 
@@ -27,7 +30,7 @@ LATEST = "latest.json"
 BOOKMARK = "latest.html"
 
 
-def shelf_of(course: Course) -> str:
+def cohort_prefix(course: Course) -> str:
     return f"{EXPORTS}/{course.slug}"
 
 
@@ -35,7 +38,7 @@ def publish(store: Store, shelf: str, as_of: date, folder: Path, manifest: Recor
     """Publish `folder` as the date's current edition, and return its prefix. `page` is what people open."""
     manifest = {**manifest, "checksums": checksums(folder)}
     (folder / MANIFEST).write_bytes(encode_record(manifest))
-    path = f"{as_of}/{name_for(manifest)}"
+    path = f"{as_of}/{content_hash(manifest)}"
     store.upload(folder, f"{shelf}/{path}")
     pointer = {"as_of": as_of.isoformat(), "path": path}
     store.write_json(f"{shelf}/{as_of}/{CURRENT}", pointer)
@@ -56,12 +59,12 @@ def current_edition(store: Store, shelf: str, as_of: date | None = None) -> tupl
 
 
 def published_dates(store: Store, course: Course) -> list[date]:
-    keys = (Path(entry.key) for entry in store.list(shelf_of(course)))
+    keys = (Path(entry.key) for entry in store.list(cohort_prefix(course)))
     return [date.fromisoformat(key.parent.name) for key in keys if key.name == CURRENT]
 
 
 def read_scores(store: Store, course: Course, as_of: date) -> pd.DataFrame:
-    if not (edition := current_edition(store, shelf_of(course), as_of)):
+    if not (edition := current_edition(store, cohort_prefix(course), as_of)):
         raise NesyDropError(f"Nothing has been published for {course.name} as of {as_of}.")
     return scores_in(store, edition[0])
 
@@ -83,3 +86,43 @@ def write_index(path: Path, night: Record, folders: dict[str, str]) -> None:
 
 def _bookmark(latest: Record | None, page: str) -> bytes | None:
     return render("bookmark.html", path=f"{latest['path']}/{page}").encode() if latest else None
+
+
+def check_writable(folder: Path) -> None:
+    """For use before minutes of work rather than after."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise NesyDropError(f"Cannot write in the folder {folder}: {error.strerror}.") from error
+
+
+def copy_night(workspace: Workspace, as_of: When, out: Path) -> None:
+    day = workspace.as_of(as_of)
+    if not (night := current_edition(workspace.store, NIGHTS, day)):
+        raise NesyDropError(f"Nothing has been published as of {day}. Run `nesydrop score --as-of {day}`.")
+    fill_out_folder(workspace.store, night[1], out)
+
+
+def fill_out_folder(store: Store, night: Record, out: Path) -> None:
+    """From a night's manifest: both CSV files of all cohorts together, the index, and each cohort's files."""
+    editions = {cohort: outcome["edition"] for cohort, outcome in night["cohorts"].items()}
+    folders = {cohort: edition.split("/")[1] for cohort, edition in editions.items()}
+    _remove_earlier_cohorts(out)
+    for cohort, edition in editions.items():
+        store.download(edition, out / folders[cohort])
+    for name in (SCORES, INTERVENTIONS):
+        join_csv([out / folder / name for folder in folders.values()], partial := out / f".{name}.part")
+        partial.replace(out / name)
+    write_index(out / INDEX, night, folders)
+
+
+def _remove_earlier_cohorts(out: Path) -> None:
+    """A cohort that is missing tonight would keep a list that names people who have since opted out."""
+    for folder in [report.parent for report in out.glob(f"*/{REPORT}")]:
+        manifest = folder / MANIFEST
+        if manifest.exists() and json.loads(manifest.read_bytes()).get("cohort") == unquote(folder.name):
+            for name in (SCORES, INTERVENTIONS, SCHEMA, REPORT, MANIFEST):
+                (folder / name).unlink(missing_ok=True)
+            with suppress(OSError):  # It may hold the user's own files too.
+                folder.rmdir()

@@ -8,10 +8,9 @@ from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.data import Ingest, ingests, record_ingest
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.validation import write_validation_report
-from nesydrop.services.digests import name_for
+from nesydrop.services.cache import content_hash
 from nesydrop.services.drops import local_drop
-from nesydrop.tables.validation import validate_drop
-from nesydrop.tables.verdict import Validation
+from nesydrop.tables.validate.validation import Validation, validate_drop
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +65,7 @@ def _validate(
             override=override,
         )
     page = write_validation_report(validation, scratch / "report")
-    prefix = f"validation/{as_of}/{name_for(validation.summary())}"
+    prefix = f"validation/{as_of}/{content_hash(validation.summary())}"
     workspace.store.upload(page.parent, prefix)
     report_url = workspace.link(f"{prefix}/{page.name}")
     message = f"{validation.message()}\nReport: {report_url}"

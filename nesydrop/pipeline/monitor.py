@@ -7,17 +7,23 @@ from datetime import date
 import pandas as pd
 from pydantic import TypeAdapter
 
-from nesydrop.cohorts.outcomes import finished_courses
-from nesydrop.evaluation.concerns import Concern, Review, gather_concerns, learnable
-from nesydrop.evaluation.drift import check_drift
-from nesydrop.evaluation.published_accuracy import check_published, dates_to_check
+from nesydrop.cohorts.labels import finished_courses
+from nesydrop.evaluation.monitoring.alerts import (
+    Concern,
+    Review,
+    check_published,
+    dates_to_check,
+    gather_concerns,
+    learnable,
+)
+from nesydrop.evaluation.monitoring.drift import check_drift
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.exports import published_dates, read_scores
+from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.retraining import check_training
-from nesydrop.pipeline.serving import serving_version
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.progress import with_progress
-from nesydrop.reports.monitor import monitor_page
+from nesydrop.reports.models import monitor_page
 from nesydrop.services.store import Store
 from nesydrop.tables.course import Course
 

@@ -1,28 +1,109 @@
-"""The start and the end of a night. In between, each cohort is published by itself."""
+"""A night's plan and its end. In between, each cohort is published by itself."""
 
 import logging
+from dataclasses import dataclass
 from datetime import date, timedelta
+from io import BytesIO
 from pathlib import Path
 from typing import TypedDict
 
 import pandas as pd
+from pydantic import BaseModel
 
 from nesydrop.errors import NesyDropError
 from nesydrop.interventions.caseload import plan_caseload
 from nesydrop.interventions.contacts import opted_out
-from nesydrop.pipeline.caseload_records import stored_contacts, stored_history
+from nesydrop.pipeline.cases import stored_contacts, stored_history
 from nesydrop.pipeline.data import ingest_for
-from nesydrop.pipeline.exports import INDEX, NIGHTS, publish, write_index
-from nesydrop.pipeline.night_plan import NightPlan, StoredPlan, Terms, failure_text
-from nesydrop.pipeline.out_folder import fill_out_folder
-from nesydrop.pipeline.serving import serving_version
+from nesydrop.pipeline.exports import INDEX, NIGHTS, fill_out_folder, publish, write_index
+from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.workspace import When, Workspace
-from nesydrop.reports.cohort_summary import CohortSummary
-from nesydrop.services.model_version import ModelVersion
-from nesydrop.tables import plausibility
+from nesydrop.reports.tutors.index import CohortSummary
+from nesydrop.services.cache import checksums, content_hash
+from nesydrop.services.registry import ModelVersion
+from nesydrop.services.store import MANIFEST, Record, Store, encode_record
+from nesydrop.settings import Settings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.schema import COHORT
+from nesydrop.tables.validate import plausibility
+
+PLANS = "caseload/plans"
+
+
+class NightPlan(TypedDict):
+    """The reference that tasks pass to each other. It names no student."""
+
+    id: str
+    as_of: str
+    data_version: str
+    model_version: int
+    cohorts: list[str]
+    held_back: dict[str, str]
+    failed: dict[str, str]
+    is_backfill: bool
+    """Staff never see a missed night's list, so those on it do not count as raised."""
+
+
+class RunConfiguration(BaseModel):
+    """The rest of the plan, which stays in the store."""
+
+    model: ModelVersion
+    settings: Settings
+    validation: Record
+    opted_out: list[str]
+
+
+@dataclass(frozen=True)
+class StoredPlan:
+    store: Store
+    as_of: date
+    id: str
+
+    @classmethod
+    def of(cls, store: Store, plan: NightPlan) -> "StoredPlan":
+        return cls(store, date.fromisoformat(plan["as_of"]), plan["id"])
+
+    @classmethod
+    def write(
+        cls,
+        store: Store,
+        as_of: date,
+        terms: RunConfiguration,
+        caseloads: dict[Course, pd.DataFrame],
+        scratch: Path,
+    ) -> "StoredPlan":
+        for course, caseload in caseloads.items():
+            caseload.to_parquet(scratch / f"{course.slug}.parquet", index=False)
+        (scratch / MANIFEST).write_bytes(encode_record(terms.model_dump(mode="json")))
+        stored = cls(store, as_of, content_hash(checksums(scratch)))
+        store.upload(scratch, stored.prefix)
+        return stored
+
+    @property
+    def prefix(self) -> str:
+        return f"{PLANS}/{self.as_of}/{self.id}"
+
+    def terms(self) -> RunConfiguration:
+        if not (record := self.store.read_json(f"{self.prefix}/{MANIFEST}")):
+            raise NesyDropError(f"The plan of the night of {self.as_of} has expired. Score that night again.")
+        return RunConfiguration.model_validate(record)
+
+    def caseload(self, course: Course) -> pd.DataFrame:
+        return pd.read_parquet(BytesIO(self.store.read(f"{self.prefix}/{course.slug}.parquet") or b""))
+
+    def report(self, cohort: str, outcome: Record) -> None:
+        """Say how a cohort's task ended: with an `edition`, or an `error`."""
+        self.store.write_json(f"{self.prefix}/outcomes/{content_hash(cohort)}.json", outcome)
+
+    def outcome(self, cohort: str) -> Record:
+        return self.store.read_json(f"{self.prefix}/outcomes/{content_hash(cohort)}.json") or {}
+
+
+def failure_text(error: Exception) -> str:
+    """For the night's index, which more people see than the logs. A stray exception may quote a student."""
+    return str(error) if isinstance(error, NesyDropError) else f"{type(error).__name__}; see the log"
+
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +139,7 @@ def plan_night(
     history = stored_history(store, (c for c in dataset.courses if c.start <= day and c.end >= horizon))
     contacts = stored_contacts(store)
     caseload = plan_caseload(list(routes.values()), day, history, contacts, settings.caseload)
-    terms = Terms(
+    terms = RunConfiguration(
         model=version,
         settings=settings,
         validation={name: value for name, value in ingest.items() if name not in ("held_back", "report_url")},

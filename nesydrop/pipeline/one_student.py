@@ -9,13 +9,13 @@ from nesydrop.explain.explanations import explain_student
 from nesydrop.explain.results import Explanation
 from nesydrop.interventions.contacts import opted_out
 from nesydrop.model.scoring import Scores, score_cohort
-from nesydrop.pipeline.caseload_records import stored_contacts
+from nesydrop.pipeline.cases import stored_contacts
 from nesydrop.pipeline.data import dataset_for
-from nesydrop.pipeline.exports import current_edition, shelf_of
-from nesydrop.pipeline.night_plan import StoredPlan
-from nesydrop.pipeline.serving import serving_version
+from nesydrop.pipeline.exports import cohort_prefix, current_edition
+from nesydrop.pipeline.nights import StoredPlan
+from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.reports.cohort_night import CohortNight
+from nesydrop.reports.tutors.cohort_night import CohortNight
 from nesydrop.settings.explain import ExplainSettings
 from nesydrop.tables.dataset import Dataset
 
@@ -24,7 +24,7 @@ def explain(workspace: Workspace, cohort: str, student: str, as_of: date) -> tup
     """From the cohort's night as it was published or, if it was not, as it would be."""
     store, dataset = workspace.store, dataset_for(workspace, as_of)
     course = dataset.course(cohort)
-    if published := current_edition(store, shelf_of(course), as_of):
+    if published := current_edition(store, cohort_prefix(course), as_of):
         stored = StoredPlan(store, as_of, published[1]["plan"])
         terms, caseload = stored.terms(), stored.caseload(course)
         dataset, version, settings = (

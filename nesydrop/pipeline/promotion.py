@@ -1,13 +1,63 @@
-"""The only ways in which the `champion` alias moves: forward through the gate, and back."""
+"""The champion: which model may score a night, and how the alias moves through the gate and back."""
 
-from datetime import UTC, datetime
+import logging
+from datetime import UTC, date, datetime
 from typing import TypedDict
 
+from nesydrop.cohorts.labels import finished_courses
 from nesydrop.errors import NesyDropError
-from nesydrop.pipeline.serving import find_serving
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.services.digests import name_for
-from nesydrop.services.model_version import ModelVersion, Standing, Verdict
+from nesydrop.services.cache import content_hash
+from nesydrop.services.registry import ModelVersion, Standing, Verdict
+from nesydrop.tables.dataset import Dataset
+
+log = logging.getLogger(__name__)
+
+
+class NoChampion(NesyDropError):
+    """No model has been cleared to score this night."""
+
+
+def serving_version(workspace: Workspace, as_of: date, dataset: Dataset) -> ModelVersion:
+    """The champion or, in a backfill from before its outcomes were known, the best-informed earlier model."""
+    champion, serving = workspace.registry.champion(), find_serving(workspace, as_of, dataset)
+    if not champion:
+        versions = workspace.registry.versions()
+        raise NoChampion(f"There is no champion yet. {_next_step(versions[-1] if versions else None, as_of)}")
+    hindsight = f"The champion, version {champion.number}, learned from outcomes not yet known on {as_of}"
+    if not serving:
+        raise NoChampion(f"{hindsight}. {_next_step(None, as_of)} The champion will stay as it is.")
+    if serving.number != champion.number:
+        log.info("%s, so version %s serves that night.", hindsight, serving.number)
+    return serving
+
+
+def find_serving(workspace: Workspace, as_of: date, dataset: Dataset) -> ModelVersion | None:
+    champion = workspace.registry.champion()
+    if not champion or has_no_hindsight(champion, as_of, dataset):
+        return champion
+    cleared = (version for version in workspace.registry.versions() if version.standing is Standing.PROMOTED)
+    return max(
+        (version for version in cleared if has_no_hindsight(version, as_of, dataset)),
+        key=lambda version: (version.outcomes_through, version.promoted_at),
+        default=None,
+    )
+
+
+def has_no_hindsight(version: ModelVersion, as_of: date, dataset: Dataset) -> bool:
+    """Whether it was trained by then, or only on cohorts that could have been trained on by then."""
+    if version.as_of <= as_of:
+        return True
+    unfinished = {course.name for course in {*dataset.courses} - {*finished_courses(dataset, as_of)}}
+    return version.outcomes_through <= as_of and unfinished.isdisjoint(version.cohorts)
+
+
+def _next_step(newest: ModelVersion | None, as_of: date) -> str:
+    if not newest:
+        return f"Run `nesydrop train --as-of {as_of}`, then `nesydrop promote`."
+    if newest.verdict and not newest.verdict.passed:
+        return " ".join([f"The gate refused version {newest.number}.", *newest.verdict.reasons])
+    return f"Run `nesydrop promote` to put version {newest.number} through the gate."
 
 
 class GateResult(TypedDict):
@@ -72,7 +122,7 @@ def promote(workspace: Workspace, model_version: int | None = None) -> Move:
         registry.tag(
             number, replaced=champion and champion.number, promoted_at=now, standing=Standing.PROMOTED
         )
-        registry.crown(number)
+        registry.set_champion(number)
     return _move(number, number, f"Version {number} passed the gate and is now the champion.{reasons}")
 
 
@@ -97,7 +147,7 @@ def rollback(workspace: Workspace, to: int | None = None) -> Move:
         raise NesyDropError(f"Version {target} has never served. Use `nesydrop promote {target}`.")
     registry.tag(champion.number, standing=Standing.ROLLED_BACK)
     registry.tag(target, standing=Standing.PROMOTED)
-    registry.crown(target)
+    registry.set_champion(target)
     return _move(
         champion.number,
         target,
@@ -119,8 +169,8 @@ def current_verdict(
 
 
 def _judge(workspace: Workspace, version: ModelVersion, rival: ModelVersion | None) -> Verdict:
-    from nesydrop.pipeline.gate_checks import run_checks
-    from nesydrop.pipeline.held_out import held_out_rows
+    from nesydrop.evaluation.gate import run_checks
+    from nesydrop.pipeline.challenger import held_out_rows
 
     share = min(version.holdout_share, (rival or version).holdout_share)
     rows = held_out_rows(workspace, workspace.registry.folder(version), version, share)
@@ -136,7 +186,7 @@ def _judge(workspace: Workspace, version: ModelVersion, rival: ModelVersion | No
 
 
 def _limits(workspace: Workspace) -> str:
-    return name_for(workspace.settings.promotion.model_dump(exclude={"needs_approval"}))
+    return content_hash(workspace.settings.promotion.model_dump(exclude={"needs_approval"}))
 
 
 def _move(model_version: int, champion: int, message: str) -> Move:

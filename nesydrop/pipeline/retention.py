@@ -4,10 +4,10 @@ import logging
 from datetime import UTC, datetime, timedelta
 from typing import TypedDict
 
-from nesydrop.pipeline.caseload_records import RAISED
+from nesydrop.pipeline.cases import RAISED
 from nesydrop.pipeline.data import INGESTS, ingests
 from nesydrop.pipeline.exports import BOOKMARK, EXPORTS, LATEST, NIGHTS
-from nesydrop.pipeline.night_plan import PLANS
+from nesydrop.pipeline.nights import PLANS
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.services.store import MANIFEST, Store
 

@@ -7,15 +7,14 @@ from typing import Literal, TypedDict
 
 from filelock import FileLock
 
-from nesydrop.cohorts.outcomes import finished_courses
+from nesydrop.cohorts.labels import finished_courses
 from nesydrop.cohorts.training_key import training_key
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.data import dataset_for
-from nesydrop.pipeline.promotion import current_verdict
-from nesydrop.pipeline.serving import find_serving
+from nesydrop.pipeline.promotion import current_verdict, find_serving
 from nesydrop.pipeline.workspace import When, Workspace
-from nesydrop.services.digests import name_for
-from nesydrop.services.model_version import ModelVersion, Standing
+from nesydrop.services.cache import content_hash
+from nesydrop.services.registry import ModelVersion, Standing
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
@@ -131,7 +130,7 @@ def training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
 
 def _key(workspace: Workspace, dataset: Dataset, courses: tuple[Course, ...]) -> str:
     """A new release retrains too, because it may measure a feature differently."""
-    return name_for(training_key(dataset, courses, workspace.settings), metadata.version("nesydrop"))
+    return content_hash(training_key(dataset, courses, workspace.settings), metadata.version("nesydrop"))
 
 
 def _twin(workspace: Workspace, as_of: date, key: str) -> ModelVersion | None:

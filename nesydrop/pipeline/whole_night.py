@@ -3,9 +3,8 @@
 import logging
 from pathlib import Path
 
-from nesydrop.pipeline.night_plan import failure_text
-from nesydrop.pipeline.nights import Night, NothingToScore, finish_night, plan_night
-from nesydrop.pipeline.out_folder import check_writable
+from nesydrop.pipeline.exports import check_writable
+from nesydrop.pipeline.nights import Night, NothingToScore, failure_text, finish_night, plan_night
 from nesydrop.pipeline.promotion import gate, promote
 from nesydrop.pipeline.retention import expire
 from nesydrop.pipeline.retraining import check_training, train

@@ -18,7 +18,7 @@ from nesydrop.settings import Settings
 from nesydrop.shipped import shipped, shipped_suites
 
 if TYPE_CHECKING:
-    from nesydrop.services.data_versions import DataVersions
+    from nesydrop.services.dvc import DataVersions
     from nesydrop.services.registry import Registry
     from nesydrop.services.tracking import Tracking
 
@@ -93,7 +93,7 @@ class Workspace:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        from nesydrop.services.folder_cache import clear_abandoned
+        from nesydrop.services.cache import clear_abandoned
 
         clear_abandoned(self.cache("scratch"))
         with TemporaryDirectory(dir=self.cache("scratch")) as folder:
@@ -110,7 +110,7 @@ class Workspace:
 
     @cached_property
     def versions(self) -> "DataVersions":
-        from nesydrop.services.data_versions import DataVersions
+        from nesydrop.services.dvc import DataVersions
 
         return DataVersions(self.store, self.cache("data"), self.cache("scratch"))
 

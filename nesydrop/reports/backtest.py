@@ -4,12 +4,11 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from nesydrop.evaluation import good_deeds
-from nesydrop.evaluation.backtest import Findings
-from nesydrop.evaluation.comparison import MODELS
-from nesydrop.explain.monotonicity import NOTICEABLE
-from nesydrop.reports.appraisal_page import write_page_and_figures
+from nesydrop.evaluation.backtest import monotonicity
+from nesydrop.evaluation.backtest.monotonicity import NOTICEABLE
+from nesydrop.evaluation.backtest.run import MODELS, Findings
 from nesydrop.reports.charts import COLOURS, figure, inline_svg
+from nesydrop.reports.models import write_page_and_figures
 
 FEWEST_IN_BIN = 30
 
@@ -24,7 +23,7 @@ def write_backtest_report(page: Path, findings: Findings) -> Path:
         model_labels=MODELS,
         chart=_chart(findings),
         rise=NOTICEABLE,
-        deed_limit=good_deeds.SHARE_LIMIT,
+        deed_limit=monotonicity.SHARE_LIMIT,
     )
 
 

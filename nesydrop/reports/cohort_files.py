@@ -5,11 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from nesydrop.reports.cohort_night import CohortNight
-from nesydrop.reports.cohort_report import cohort_report
-from nesydrop.reports.cohort_summary import CohortSummary
 from nesydrop.reports.csv_files import write_csv
-from nesydrop.reports.export_columns import (
+from nesydrop.reports.exports import (
     INTERVENTION_COLUMNS,
     INTERVENTIONS,
     REPORT,
@@ -18,6 +15,9 @@ from nesydrop.reports.export_columns import (
     data_package,
     score_columns,
 )
+from nesydrop.reports.tutors.cohort_night import CohortNight
+from nesydrop.reports.tutors.index import CohortSummary
+from nesydrop.reports.tutors.report import cohort_report
 
 
 def write_cohort_files(night: CohortNight, folder: Path) -> CohortSummary:

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from nesydrop.errors import NesyDropError
-from nesydrop.reports.export_columns import INTERVENTION_COLUMNS, ExportColumn
+from nesydrop.reports.exports import INTERVENTION_COLUMNS, ExportColumn
 
 # An apostrophe is defused too, so that reading can always take the first one off.
 FORMULA_START = r"\s*[=+\-@]|[\t\r\n']"

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from nesydrop.errors import NesyDropError
 from nesydrop.services.store import Entry
 from nesydrop.settings.tables import TableSettings
-from nesydrop.tables.drop_files import check_size, is_table_file
+from nesydrop.tables.read.files import check_size, is_table_file
 
 MARKER = "_SUCCESS"
 PARTIAL_SUFFIXES = (".part", ".partial", ".filepart", ".tmp", ".crdownload", "._copying_")

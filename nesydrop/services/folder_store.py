@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from nesydrop.services.folder_cache import clear_abandoned
+from nesydrop.services.cache import clear_abandoned
 from nesydrop.services.store import Entry, Store
 
 STAGING = ".staging"

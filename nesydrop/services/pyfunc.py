@@ -16,12 +16,12 @@ from mlflow.pyfunc.model import PythonModel
 from mlflow.types import ColSpec, Schema
 
 from nesydrop.errors import NesyDropError
-from nesydrop.model.saved_form import load_model
 from nesydrop.model.scoring import score_cohort
+from nesydrop.model.serialization import load_model
 from nesydrop.services.drops import local_drop
 from nesydrop.settings.tables import TableSettings
-from nesydrop.tables.plausibility import held_back
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
+from nesydrop.tables.validate.plausibility import held_back
 
 log = logging.getLogger(__name__)
 

@@ -1,15 +1,84 @@
-"""The MLflow model registry, and the `champion` alias."""
+"""The MLflow model registry: model versions, their tags, and the `champion` alias."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import date
+from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_json
 
 from nesydrop.errors import NesyDropError
-from nesydrop.services.digests import checksums, name_for
-from nesydrop.services.folder_cache import cached_folder
-from nesydrop.services.model_version import FORMAT, ModelVersion, Origin, as_tags
+from nesydrop.services.cache import cached_folder, checksums, content_hash
+
+FORMAT = "1"
+
+
+class Standing(StrEnum):
+    CHALLENGER = "challenger"
+    PROMOTED = "promoted"
+    """It is the champion, was once, or was cleared to serve backfills."""
+    DECLINED = "declined"
+    ROLLED_BACK = "rolled_back"
+
+
+class Verdict(BaseModel):
+    model_config = ConfigDict(frozen=True)
+    passed: bool
+    against: int | None
+    """The version that it had to match. A first model has none."""
+    reasons: tuple[str, ...]
+    limits: str
+    """Names the gate's settings, so that a change to them calls for a new verdict."""
+
+
+class Origin(BaseModel):
+    """What a model was made from."""
+
+    model_config = ConfigDict(frozen=True)
+    data_version: str
+    as_of: date
+    cohorts: tuple[str, ...]
+    outcomes_through: date
+    """The last day of the last cohort that it learned from."""
+    holdout_share: float
+    training_key: str
+    checksum: str
+    run_url: str
+
+
+class ModelVersion(Origin):
+    number: int
+    run_id: str
+    standing: Standing = Standing.CHALLENGER
+    verdict: Verdict | None = None
+    replaced: int | None = None
+    """The champion before it, which a rollback returns to."""
+    promoted_at: str = ""
+
+    @classmethod
+    def from_mlflow(cls, found: Any) -> "ModelVersion":
+        tags = dict(found.tags)
+        if tags.get("format") != FORMAT:
+            raise NesyDropError(
+                f"Model version {found.version} has format {tags.get('format')}, "
+                f"and this release reads {FORMAT}."
+            )
+        tags |= {name: json.loads(tags[name]) for name in ("cohorts", "verdict", "replaced") if name in tags}
+        return cls.model_validate({**tags, "number": found.version, "run_id": found.run_id})
+
+
+def as_tags(**fields: object) -> dict[str, str]:
+    """Text and dates stay readable in MLflow's pages, and the rest is JSON."""
+    return {
+        name: str(value) if isinstance(value, str | date) else to_json(value).decode()
+        for name, value in fields.items()
+    }
+
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -65,7 +134,7 @@ class Registry:
             number = self._aliases(client).get(CHAMPION)
         return self.version(int(number)) if number else None
 
-    def crown(self, number: int) -> None:
+    def set_champion(self, number: int) -> None:
         with self._client() as client:
             client.set_registered_model_alias(NAME, CHAMPION, str(number))
 
@@ -88,7 +157,7 @@ class Registry:
         def download(folder: Path) -> None:
             with self._client() as client, TemporaryDirectory(dir=self._cache) as scratch:
                 found = Path(client.download_artifacts(version.run_id, SAVED_FORM, scratch))
-                if name_for(checksums(found)) != version.checksum:
+                if content_hash(checksums(found)) != version.checksum:
                     raise NesyDropError(
                         f"The files of model version {version.number} are damaged or missing."
                     )
@@ -97,7 +166,7 @@ class Registry:
         return cached_folder(self._cache, version.checksum, download)
 
     def load(self, version: ModelVersion) -> "NeSyDrop":
-        from nesydrop.model.saved_form import load_model
+        from nesydrop.model.serialization import load_model
 
         return load_model(self.folder(version))
 

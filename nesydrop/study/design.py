@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import LIVE, PAPER, Preset
-from nesydrop.study.networks import GCN, GNNOnly, GraphSAGE, UniformRules
+from nesydrop.study.baselines import GCN, GNNOnly, GraphSAGE, UniformRules
 
 GRAPH_BASELINES = {"gcn": GCN, "graphsage": GraphSAGE, "gnn_only": GNNOnly}
 

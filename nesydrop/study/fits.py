@@ -1,19 +1,26 @@
-"""Training one variant, and what is kept of it: weights, curves and every prediction."""
+"""A trained variant: its weights, curves and predictions, and the paper's metrics (section 4.1.3)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.metrics import confusion_matrix
 
 from nesydrop.cohorts.examples import Example
+from nesydrop.cohorts.rowwise import ratio
+from nesydrop.evaluation.metrics import auc, calibration_error
 from nesydrop.model.network import NeSyDrop
-from nesydrop.model.saved_form import load_model, save_model
+from nesydrop.model.serialization import load_model, save_model
 from nesydrop.model.training import train_model
+from nesydrop.study.cache import Piece, Result, key_of
+from nesydrop.study.data import Material
 from nesydrop.study.design import Variant
-from nesydrop.study.material import Material
-from nesydrop.study.pieces import Piece, Result, key_of
 
 PREDICTIONS = "predictions.parquet"
 
@@ -79,3 +86,34 @@ def _predict(model: NeSyDrop, example: Example) -> pd.DataFrame:
     ):
         columns |= {f"forecast_{atom.name}": forecast, f"final_{atom.name}": final}
     return pd.DataFrame(columns)
+
+
+def confusion(dropout: ArrayLike, logit: ArrayLike) -> np.ndarray:
+    """Rows are the outcome and columns the verdict, retained first."""
+    return confusion_matrix(np.asarray(dropout) == 1, np.asarray(logit) >= 0, labels=[False, True])
+
+
+def classify(dropout: ArrayLike, logit: ArrayLike) -> dict[str, float]:
+    counts = confusion(dropout, logit)
+    right, actual, flagged = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    specificity, recall = ratio(right, actual)
+    return {
+        "auc": auc(dropout, logit),
+        "macro_f1": ratio(2 * right, actual + flagged).mean(),
+        "accuracy": right.sum() / counts.sum(),
+        "precision": ratio(right, flagged)[1],
+        "recall": recall,
+        "specificity": specificity,
+        "calibration_error": calibration_error(dropout, expit(logit)),
+    }
+
+
+def on_test(fit: Fit) -> dict[str, float]:
+    return classify(fit.test.dropout, fit.test.logit)
+
+
+def over_seeds(fits: Sequence[Fit]) -> Result:
+    """Each test metric's mean, with its sample standard deviation under `spread`, and each seed's own."""
+    each = pd.DataFrame(map(on_test, fits))
+    seeds = each.assign(seed=[fit.piece.result["seed"] for fit in fits])
+    return each.mean().to_dict() | {"spread": each.std().to_dict(), "seeds": seeds.to_dict("records")}

@@ -1,19 +1,57 @@
-"""results.json: every figure of the study, with the paper's beside it."""
+"""results.json: every figure of the study, with the one printed in the paper beside it."""
 
+import math
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic_core import to_json
 
 from nesydrop.model.network import best_device
-from nesydrop.study.claims import check_claims
-from nesydrop.study.comparison import compare
+from nesydrop.study.cache import Piece, Result
+from nesydrop.study.claims import PRINTED, check_claims
+from nesydrop.study.data import TEST_COHORTS, Material
 from nesydrop.study.design import Design
-from nesydrop.study.material import Material
-from nesydrop.study.pieces import Piece, Result
-from nesydrop.study.printed import PRINTED
-from nesydrop.study.split import TEST_COHORTS
+
+COMPARED = (
+    ("Enrolments", "data.enrolments", ","),
+    ("Dropouts", "data.dropouts", ","),
+    ("Accessed edges", "graphs.totals.accessed", ","),
+    ("Scored submissions", "graphs.totals.scored", ","),
+    ("Lift of assessment_gap", "data.atoms.assessment_gap.lift", ".1f"),
+    ("Largest change in AUC over 25 threshold settings", "thresholds.largest_deviation", ".4f"),
+    ("Test AUC", "accuracy.test.auc", ".3f"),
+    ("Test macro F1", "accuracy.test.macro_f1", ".3f"),
+    ("Random forest's AUC, setting B", "baselines.models.random_forest.b.auc", ".3f"),
+    ("GNN-only's AUC, setting B", "baselines.models.gnn_only.b.auc", ".3f"),
+    ("AUC with true atoms, setting C", "baselines.true_atoms.auc", ".3f"),
+    ("Change in AUC with uniform rule weights", "ablations.ablated.uniform_weights.auc_change", "+.4f"),
+    ("Faithfulness of R2", "rules.rules.inactive_and_silent.faithfulness", "+.4f"),
+    ("Counterfactuals that flip (printed for 20 students)", "counterfactuals.everyone.flipped", ".0%"),
+    ("Students at risk", "interventions.at_risk", ","),
+)
+"""Each figure's label, its path in the results and in `PRINTED`, and its format."""
+
+
+def compare(measured: Result) -> list[Result]:
+    """For the experiments that have run."""
+    return [
+        {"figure": label, "printed": at(PRINTED, path), "ours": at(measured, path), "format": spec}
+        for label, path, spec in COMPARED
+        if path.partition(".")[0] in measured
+    ]
+
+
+def at(figures: Result, path: str) -> Any:
+    """What stands at a dotted path, or NaN."""
+    found: Any = figures
+    for key in path.split("."):
+        if key not in found:
+            return math.nan
+        found = found[key]
+    return found
+
 
 FORMAT = 1
 

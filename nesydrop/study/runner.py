@@ -1,23 +1,53 @@
-"""Running the study: each piece that is missing, then the results and the report."""
+"""The study's runner: each missing result, then results.json and report.html."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from filelock import FileLock, Timeout
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from nesydrop.errors import NesyDropError
+from nesydrop.reports.charts import inline_svg
+from nesydrop.reports.pages import render
 from nesydrop.services.tracking import Tracking
-from nesydrop.study.bench import Bench, Experiment
+from nesydrop.study import figures
+from nesydrop.study.cache import Piece, Pieces, Result, key_of
+from nesydrop.study.claims import NOTABLE
+from nesydrop.study.context import Bench, Experiment, log_piece
+from nesydrop.study.data import Material
 from nesydrop.study.design import Design, Variant
 from nesydrop.study.experiments.catalogue import EXPERIMENTS
+from nesydrop.study.experiments.explanations import CARDS
+from nesydrop.study.figures import LABELS
 from nesydrop.study.fits import Fit, fit_key, train_variant
-from nesydrop.study.material import Material
-from nesydrop.study.mlflow_log import log_piece
-from nesydrop.study.pieces import Piece, Pieces, Result, key_of
-from nesydrop.study.report import write_report
-from nesydrop.study.results import gather_results, write_results
+from nesydrop.study.results import at, gather_results, write_results
+
+
+def write_report(results: Result, experiments: dict[str, Piece], path: Path) -> None:
+    """A section for each experiment that has run, from the template of its name."""
+    routed = experiments.get("interventions")
+    page = render(
+        "study/report.html",
+        results=results,
+        done=[experiment for experiment in EXPERIMENTS if experiment.name in experiments],
+        missing=[experiment.name for experiment in EXPERIMENTS if experiment.name not in experiments],
+        draw=figures,
+        svg=_svg,
+        at=at,
+        notable=NOTABLE,
+        labels=LABELS,
+        cards=Markup((routed.folder / CARDS).read_text("utf-8") if routed else ""),
+    )
+    path.write_text(page, "utf-8")
+
+
+def _svg(axes: Axes, description: str) -> Markup:
+    return inline_svg(cast(Figure, axes.figure), description)
 
 
 @dataclass(frozen=True)

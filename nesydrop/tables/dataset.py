@@ -1,18 +1,79 @@
 """A data version on disk: a JSON index, and a folder of Parquet files for each cohort."""
 
 import json
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
+from scipy.sparse import csr_array
 
 from nesydrop.errors import NesyDropError
-from nesydrop.tables.cohort_entry import CohortEntry
-from nesydrop.tables.cohort_tables import CohortTables
 from nesydrop.tables.course import Course
-from nesydrop.tables.feeds import feed_fault
+from nesydrop.tables.feeds import CohortEntry, feed_fault
 from nesydrop.tables.schema import COHORT, STUDENT_INFO, STUDENT_REGISTRATION, Table
+
+
+@dataclass(frozen=True)
+class CohortTables:
+    """One cohort's rows of each table, under OULAD's column names, without the two cohort columns.
+
+    Keys are unique and every reference resolves. Identifiers are text (categorical in `student_vle`).
+    Days are relative to `course.start`. A number that can be missing is a float with NaN, and text that can
+    be missing is NaN too. A column that the drop lacked is present and wholly missing.
+    """
+
+    course: Course
+    assessments: pd.DataFrame
+    """id_assessment, assessment_type (TMA, CMA, Exam or an institution's own), date, weight"""
+    vle: pd.DataFrame
+    """id_site, activity_type, week_from, week_to"""
+    student_info: pd.DataFrame
+    """id_student, gender, region, highest_education, imd_band, age_band, num_of_prev_attempts,
+    studied_credits, disability, final_result; categories are spelled as in OULAD, but `10-20%`"""
+    student_registration: pd.DataFrame
+    """id_student, date_registration, date_unregistration; one row for each row of `student_info`"""
+    student_assessment: pd.DataFrame
+    """id_assessment, id_student, date_submitted, is_banked (bool), score, date_marked"""
+    student_vle: pd.DataFrame
+    """id_student, id_site, date, sum_click; one row for each student, resource and day"""
+    other_enrolments: pd.DataFrame
+    """These students' enrolments in other cohorts, with every day counted from this cohort's start:
+    id_student, code_module, start_day, end_day, date_registration, date_unregistration, final_result"""
+
+
+_DAYS = ["start_day", "end_day", "date_registration", "date_unregistration"]
+
+
+class OtherEnrolments:
+    """`students.cohort` is a position in `courses`."""
+
+    def __init__(self, courses: list[Course], students: pd.DataFrame) -> None:
+        self._starts = np.array([course.start.toordinal() for course in courses])
+        start = self._starts[students.cohort]
+        everyone = students[["cohort", "id_student", "final_result"]].assign(
+            code_module=pd.array([course.module for course in courses], "str")[students.cohort],
+            start_day=start,
+            end_day=start + np.array([course.length for course in courses])[students.cohort],
+            date_registration=start + students.date_registration,
+            date_unregistration=start + students.date_unregistration,
+        )
+        self._rows = everyone.sort_values(["id_student", "start_day", "code_module"], ignore_index=True)
+        self._person, people = pd.factorize(self._rows.id_student)
+        cells = (np.ones(len(everyone), bool), (self._person, self._rows.index))
+        self._rows_by_person = csr_array(cells, shape=(len(people), len(everyone)))
+        self._members = self._rows.groupby("cohort").indices
+
+    def of(self, cohort: int) -> pd.DataFrame:
+        """Its `CohortTables.other_enrolments`."""
+        people = self._person[self._members.get(cohort, [])]
+        rows = self._rows.iloc[self._rows_by_person[people].indices]
+        rows = rows[rows.cohort != cohort].reset_index(drop=True)
+        rows[_DAYS] -= self._starts[cohort]
+        return rows[["id_student", "code_module", *_DAYS, "final_result"]]
+
 
 FORMAT = 1
 INDEX = "index.json"

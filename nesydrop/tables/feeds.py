@@ -1,14 +1,54 @@
-"""Whether a cohort's feeds reach a day. A stalled feed looks just like a cohort that stopped studying.
+"""The feeds of a cohort: their daily counts, and whether they reach a day.
 
 In OULAD, Christmas Day keeps about a tenth of the usual students and never none. So a feed is judged by
 silence that no holiday explains, and the smaller the cohort, the longer that silence has to last.
 """
 
 from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any
 
 import numpy as np
 
-from nesydrop.tables.cohort_entry import LEAD_DAYS, CohortEntry, through
+from nesydrop.tables.course import Course
+
+LEAD_DAYS = 28
+"""Daily counts begin this many days before the course."""
+
+
+@dataclass(frozen=True)
+class CohortEntry:
+    """Enough to judge a cohort's feeds and compare drops without opening its files."""
+
+    course: Course
+    fingerprint: str
+    students: int
+    starters: int
+    """Students enrolled on day 0."""
+    outcomes: int
+    submissions: int
+    clicks: int
+    deadlines: list[int]
+    """Days on which weighted coursework is due."""
+    daily_students: list[int]
+    """Students who clicked, from day -LEAD_DAYS to the last day of the course."""
+    daily_clicks: list[int]
+    daily_submissions: list[int]
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "course": {**asdict(self.course), "start": self.course.start.isoformat()}}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "CohortEntry":
+        course: dict[str, Any] = {**fields["course"], "start": date.fromisoformat(fields["course"]["start"])}
+        return cls(**{**fields, "course": Course(**course)})
+
+
+def through(daily: list[int], day: int) -> list[int]:
+    """The daily counts up to and including `day`, or to the end of the course if that is sooner."""
+    return daily[: max(LEAD_DAYS + day + 1, 0)]
+
 
 USUAL_DAYS = 28
 FEWEST_USUAL = 3

@@ -5,7 +5,7 @@ import sys
 
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.settings import Settings
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT
 
 

@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import cut
-from nesydrop.cohorts.timeline import build_timeline
+from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.settings.cohorts import CohortSettings
-from nesydrop.tables.cohort_tables import CohortTables
 from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import CohortTables
 
 ASSESSMENTS = [("t1", "TMA", 20, 10), ("c1", "CMA", 30, 0), ("t2", "TMA", 50, 30), ("x", "Exam", 60, 100)]
 OTHERS = ["id_student", "code_module", "start_day", "end_day", "date_registration", "date_unregistration"]

@@ -1,7 +1,7 @@
 import numpy as np
 
+from nesydrop.cohorts.atoms import LIVE_RECIPE
 from nesydrop.cohorts.edits import caught_up, edited
-from nesydrop.cohorts.recipe import LIVE_RECIPE
 
 STUDENTS = [("a", 0, None), ("b", 0, None)]
 WORK = [("t1", "a", 19, False, 80, None), ("c1", "a", 29, False, 70, None), ("t1", "b", 20, False, 60, None)]

@@ -1,8 +1,8 @@
 import numpy as np
 
-from nesydrop.cohorts.example_cache import gather_examples
+from nesydrop.cohorts.atoms import LIVE_RECIPE
+from nesydrop.cohorts.examples import gather_examples
 from nesydrop.cohorts.graph import RELATIONS
-from nesydrop.cohorts.recipe import LIVE_RECIPE
 from nesydrop.settings.cohorts import CohortSettings
 
 

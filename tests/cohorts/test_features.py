@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from nesydrop.cohorts.atoms import LIVE_ATOMS, LOGIN_INACTIVE, PAPER_ATOMS
+from nesydrop.cohorts.atoms import LIVE_ATOMS, LIVE_RECIPE, LOGIN_INACTIVE, PAPER_ATOMS, PAPER_RECIPE
 from nesydrop.cohorts.features.catalogue import FEATURES
-from nesydrop.cohorts.recipe import LIVE_RECIPE, PAPER_RECIPE
 
 
 def values(measures, *names):

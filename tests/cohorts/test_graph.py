@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from nesydrop.cohorts.atoms import LIVE_RECIPE
 from nesydrop.cohorts.graph import build_graph
-from nesydrop.cohorts.recipe import LIVE_RECIPE
 
 
 def weights(graph, name):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nesydrop.cohorts.outcomes import dropout, finished_courses, lottery, results_are_in
-from nesydrop.tables.reading import read_drop
+from nesydrop.cohorts.labels import dropout, finished_courses, holdout_hash, results_are_in
+from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate
 
 
@@ -41,4 +41,4 @@ def test_an_ended_term_whose_results_are_not_in_is_not_trained_on(tmp_path):
 
 
 def test_the_lottery_holds_out_the_share_asked_for():
-    assert (lottery(map(str, range(20_000))) < 0.1).mean() == pytest.approx(0.1, abs=0.01)
+    assert (holdout_hash(map(str, range(20_000))) < 0.1).mean() == pytest.approx(0.1, abs=0.01)

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from nesydrop.pipeline.workspace import init_workspace
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate
 
 DEMO = Path(__file__).parents[2] / "scripts/demo.py"

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from nesydrop.pipeline.workspace import init_workspace
-from nesydrop.services.local_servers import airflow_environment
+from nesydrop.services.local_stack import airflow_environment
 
 PARAMS = """
 operations: {schedule: "30 3 * * *", time_zone: Europe/London}

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.evaluation.baselines import baseline_risks, tune
-from nesydrop.evaluation.feature_rows import FeatureRows, feature_rows
+from nesydrop.evaluation.backtest.baselines import FeatureRows, baseline_risks, feature_rows, tune
 from nesydrop.evaluation.metrics import auc
 from nesydrop.model.preset import PAPER
 
@@ -11,7 +10,7 @@ from nesydrop.model.preset import PAPER
 @pytest.fixture
 def rows(make_rows):
     """Features of pure noise, and outcomes that follow the module."""
-    facts = make_rows(people=400, days=(14,)).assign(idle_days=0.0, lottery=np.linspace(0, 1, 400))
+    facts = make_rows(people=400, days=(14,)).assign(idle_days=0.0, holdout_hash=np.linspace(0, 1, 400))
     facts["dropout"] = (facts.code_module == "AAA").astype(float)
     facts["code_presentation"] = np.where(facts.index % 2, "2022J", "2023J")
     return FeatureRows(facts, np.random.default_rng(0).random((400, len(PAPER.recipe.inputs)), np.float32))

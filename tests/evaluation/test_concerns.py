@@ -1,8 +1,7 @@
 from datetime import date, timedelta
 
-from nesydrop.evaluation.concerns import gather_concerns, learnable
-from nesydrop.evaluation.drift import CohortDrift, Reading
-from nesydrop.evaluation.published_accuracy import PublishedAccuracy
+from nesydrop.evaluation.monitoring.alerts import PublishedAccuracy, gather_concerns, learnable
+from nesydrop.evaluation.monitoring.drift import CohortDrift, Reading
 
 RISK = Reading("risk", "Average risk", ".0%", 0.7, 0.4, 0.3, 0.5)
 CLICKS = Reading("clicks", "Clicks", ".1f", 5, 10, 7, 14, suggests_feed_fault=True)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from nesydrop.evaluation.drift import check_drift, compare_scores
+from nesydrop.evaluation.monitoring.drift import check_drift, compare_scores
 from nesydrop.model.scoring import score_cohort
 from nesydrop.settings.monitor import MonitorSettings
 

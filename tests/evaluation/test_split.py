@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.evaluation.split import Split, split_at
+from nesydrop.evaluation.backtest.split import Split, split_at
 from nesydrop.tables.course import Course
 
 

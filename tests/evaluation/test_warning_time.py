@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from nesydrop.evaluation.warning_time import warning_time
+from nesydrop.evaluation.backtest.run import warning_time
 
 
 def test_warning_runs_from_the_first_day_within_capacity_to_leaving():

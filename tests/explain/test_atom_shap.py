@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.special import expit
 
-from nesydrop.explain.atom_shap import atom_shap, atom_shap_by_library, stratified_background
+from nesydrop.explain.shap import atom_shap, atom_shap_by_library, stratified_background
 
 
 def test_batched_values_equal_deep_explainers(either_preset):

@@ -9,10 +9,9 @@ import pytest
 import torch
 from scipy.special import expit
 
-from nesydrop.cohorts.snapshot import cut
-from nesydrop.cohorts.timeline import build_timeline
+from nesydrop.cohorts.snapshot import build_timeline, cut
+from nesydrop.evaluation.backtest.monotonicity import risk_rises
 from nesydrop.explain.explanations import explain_cohort, explain_student
-from nesydrop.explain.monotonicity import risk_rises
 from nesydrop.model import frozen_cohort
 from nesydrop.model.scoring import score_cohort, score_snapshot
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nesydrop.cohorts.edits import joined
-from nesydrop.explain.extra_activity import ExtraActivity
-from nesydrop.explain.plan import Effort
+from nesydrop.explain.plans.effort import ExtraActivity
+from nesydrop.explain.plans.plan import Effort
 
 EFFORTS = st.builds(Effort, *(st.integers(0, most) for most in (14, 300, 30, 14, 60)))
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from nesydrop.cohorts.features.catalogue import FEATURES
-from nesydrop.explain.factor_lime import FactorLime
-from nesydrop.explain.factors import factor_of
+from nesydrop.explain.lime import FactorLime, factor_of
 from nesydrop.settings.explain import ExplainSettings
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from nesydrop.explain.gradient_search import descend, gradient_search
+from nesydrop.study.explanations import descend, gradient_search
 
 
 def test_it_finds_the_least_change_of_a_known_function():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nesydrop.explain.monotonicity import risk_rises, share_raised
+from nesydrop.evaluation.backtest.monotonicity import risk_rises, share_raised
 from nesydrop.model.scoring import score_cohort
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import torch
 from lime.lime_tabular import LimeTabularExplainer
 
-from nesydrop.explain.paper_lime import paper_lime
 from nesydrop.model.frozen_cohort import FrozenCohort
+from nesydrop.study.explanations import paper_lime
 
 
 def test_batched_weights_equal_the_librarys_defaults(paper_scores):

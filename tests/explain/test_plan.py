@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from nesydrop.explain.plan import NO_EFFORT, Plan, percent
+from nesydrop.explain.plans.plan import NO_EFFORT, Plan, percent
 
 PLAN = Plan(14, date(2024, 12, 3), ("Hand in TMA 1",), (), (), NO_EFFORT, NO_EFFORT, 0.41, 0.74)
 

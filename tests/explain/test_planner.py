@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.edited_tables import risk_by_full_run
-from nesydrop.explain.planner import Planner
+from nesydrop.explain.plans.planner import Planner
 from nesydrop.model.scoring import score_cohort
 from nesydrop.settings.explain import ExplainSettings
 
@@ -29,7 +29,7 @@ def test_a_completion_tick_gets_no_assumed_mark(model, tables, explain_settings)
     ticks = tables.assessments.weight.mask(tables.assessments.date < 70, 0)
     tables = replace(tables, assessments=tables.assessments.assign(weight=ticks))
     scores = score_cohort(model, tables, 30)
-    later = Planner(scores, explain_settings).carrying_on.snapshot
+    later = Planner(scores, explain_settings).status_quo.snapshot
     ticked = ((later.assessments.date < 70) & (later.assessments.assessment_type == "TMA")).to_numpy()
     assert (later.work.submitted[:, ticked] < 30).any()
     assert np.isnan(later.work.score[:, ticked]).all()

@@ -7,13 +7,12 @@ import pytest
 from scipy.special import logit
 
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import cut
-from nesydrop.cohorts.timeline import build_timeline
+from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.model.preset import LIVE
 from nesydrop.model.scoring import Scores
 from nesydrop.settings.cohorts import CohortSettings
-from nesydrop.tables.cohort_tables import CohortTables
 from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import CohortTables
 
 ASSESSMENTS = [("1", "TMA", 10, 10), ("2", "CMA", 20, 10), ("3", "TMA", 30, 30), ("4", "TMA", 70, 50)]
 RESOURCES = {"book": "oucontent", "forum": "forumng", "home": "homepage", "old": "resource", "quiz": "quiz"}

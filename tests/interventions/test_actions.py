@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
-from nesydrop.interventions import peers
+from nesydrop.interventions import actions
 from nesydrop.interventions.actions import Actions
 
 PLAN = SimpleNamespace(steps=("Hand in TMA 3", "Join the forum"))
@@ -98,16 +98,16 @@ def test_with_nobody_on_track_no_peer_is_named(verdict):
 
 def test_without_a_limit_peers_are_the_three_nearest_by_cosine():
     embedding = np.random.default_rng(0).normal(size=(60, 8))
-    matches = peers.match_peers(embedding, range(20), np.arange(20, 60), limit=20)
+    matches = actions.match_peers(embedding, range(20), np.arange(20, 60), limit=20)
     nearest = 20 + np.argsort(-cosine_similarity(embedding[:20], embedding[20:]))[:, :3]
     assert [[peer for peer, _ in matches[row]] for row in range(20)] == nearest.tolist()
 
 
-@pytest.mark.parametrize("pool", [peers.POOL, 20])
+@pytest.mark.parametrize("pool", [actions.POOL, 20])
 def test_nobody_is_suggested_more_than_the_limit(monkeypatch, pool):
-    monkeypatch.setattr(peers, "POOL", pool)
+    monkeypatch.setattr(actions, "POOL", pool)
     embedding = np.random.default_rng(0).normal(size=(90, 8))
     embedding[:30] = embedding[0]
-    matches = peers.match_peers(embedding, range(30), np.arange(30, 90), limit=3)
+    matches = actions.match_peers(embedding, range(30), np.arange(30, 90), limit=3)
     assert all(len({peer for peer, _ in found}) == 3 for found in matches.values())
     assert max(Counter(peer for found in matches.values() for peer, _ in found).values()) == 3

@@ -5,8 +5,7 @@ from datetime import date, timedelta
 import pandas as pd
 import pytest
 
-from nesydrop.cohorts.snapshot import cut
-from nesydrop.cohorts.timeline import build_timeline
+from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.interventions.caseload import plan_caseload, raised_in
 from nesydrop.interventions.routing import route
 from nesydrop.model.scoring import score_snapshot

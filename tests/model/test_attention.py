@@ -7,9 +7,8 @@ import torch
 from torch_geometric.nn import HGTConv
 
 from nesydrop.cohorts.graph import NODE_TYPES, RELATIONS, edge_types
-from nesydrop.model import adjacency
-from nesydrop.model.adjacency import Adjacency
-from nesydrop.model.attention import DenseHGTConv
+from nesydrop.model import attention
+from nesydrop.model.attention import Adjacency, DenseHGTConv
 
 METADATA = (list(NODE_TYPES), edge_types(RELATIONS))
 SIZES = {"student": 23, "resource": 9, "assessment": 4}
@@ -61,7 +60,7 @@ def test_equals_stock_with_isolated_nodes_and_empty_relations(empty):
 
 
 def test_equals_stock_when_worked_in_blocks(monkeypatch):
-    monkeypatch.setattr(adjacency, "BLOCK_CELLS", 50)
+    monkeypatch.setattr(attention, "BLOCK_CELLS", 50)
     assert_equals_stock(*random_graph())
 
 

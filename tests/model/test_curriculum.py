@@ -6,7 +6,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from nesydrop.cohorts.examples import example_in_hindsight
-from nesydrop.cohorts.timeline import build_timeline
+from nesydrop.cohorts.snapshot import build_timeline
 from nesydrop.model.curriculum import equation_6
 from nesydrop.model.loss import Batch
 from nesydrop.model.preset import PAPER

@@ -9,9 +9,9 @@ from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 from nesydrop.errors import NesyDropError
-from nesydrop.model.saved_form import load_model, save_model
 from nesydrop.model.scoring import score_cohort, score_with_outcomes
-from nesydrop.tables.reading import read_drop
+from nesydrop.model.serialization import load_model, save_model
+from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate
 
 

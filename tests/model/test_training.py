@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from nesydrop.cohorts.example_cache import gather_examples
+from nesydrop.cohorts.examples import gather_examples
 from nesydrop.errors import NesyDropError
 from nesydrop.model.preset import LIVE, PAPER
 from nesydrop.model.training import train_model
@@ -55,8 +55,10 @@ def test_training_is_seeded(examples, preset):
 
 def test_held_out_people_s_outcomes_never_reach_the_weights(examples, preset):
     first = weights(examples, preset)
-    assert torch.equal(first, weights(flipped(examples, lambda example: example.lottery < 0.3), preset))
-    assert not torch.equal(first, weights(flipped(examples, lambda example: example.lottery >= 0.3), preset))
+    assert torch.equal(first, weights(flipped(examples, lambda example: example.holdout_hash < 0.3), preset))
+    assert not torch.equal(
+        first, weights(flipped(examples, lambda example: example.holdout_hash >= 0.3), preset)
+    )
 
 
 def test_blank_outcomes_alone_are_refused(examples, preset):

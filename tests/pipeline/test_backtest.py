@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from nesydrop.cli.main import app
 from nesydrop.errors import NesyDropError
-from nesydrop.evaluation.backtest import Backtest
+from nesydrop.evaluation.backtest.run import Backtest
 from nesydrop.tables.simulation import simulate
 
 ENROLMENT = ["code_module", "code_presentation", "id_student"]

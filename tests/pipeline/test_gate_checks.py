@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from nesydrop.evaluation.groups import ATTRIBUTES
-from nesydrop.pipeline.gate_checks import run_checks
+from nesydrop.evaluation.fairness import ATTRIBUTES
+from nesydrop.evaluation.gate import run_checks
 from nesydrop.settings.promotion import PromotionSettings
 
 PEOPLE = 2000

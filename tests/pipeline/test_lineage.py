@@ -8,7 +8,7 @@ import pytest
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.lineage import reproduce
 from nesydrop.reports.csv_files import read_csv
-from nesydrop.services.digests import checksums
+from nesydrop.services.cache import checksums
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT
 
 LOAD_AND_PREDICT = """

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from nesydrop.cli.main import app
 from nesydrop.model.scoring import score_cohort
-from nesydrop.pipeline.exports import publish, shelf_of
+from nesydrop.pipeline.exports import cohort_prefix, publish
 from nesydrop.pipeline.ingestion import ingest
 from nesydrop.pipeline.monitor import monitor
 from nesydrop.pipeline.promotion import promote
@@ -45,7 +45,7 @@ def published(tmp_path, workspace, dataset):
         rows = score_cohort(model, dataset.cohort(name), 112).frame()
         rows["risk"] = change(rows.risk)
         write_csv(rows, tmp_path / "scores.csv")
-        publish(workspace.store, shelf_of(course), course.date_of(112), tmp_path, {}, "scores.csv")
+        publish(workspace.store, cohort_prefix(course), course.date_of(112), tmp_path, {}, "scores.csv")
         return rows.merge(dataset.students(name))
 
     return night

@@ -7,11 +7,11 @@ from scipy.special import logit
 
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline import cohort_night
-from nesydrop.pipeline.caseload_records import record_contacts
+from nesydrop.pipeline.cases import record_contacts
 from nesydrop.pipeline.exports import published_dates
 from nesydrop.pipeline.ingestion import DropRefused, ingest
 from nesydrop.pipeline.nights import NothingToScore, finish_night, plan_night
-from nesydrop.pipeline.serving import NoChampion
+from nesydrop.pipeline.promotion import NoChampion
 from nesydrop.pipeline.whole_night import run_night, score_night
 from nesydrop.reports.csv_files import read_csv
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT, latest_exports

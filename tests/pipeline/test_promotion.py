@@ -10,9 +10,16 @@ from nesydrop.pipeline.cohort_night import publish_cohort
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.ingestion import ingest
 from nesydrop.pipeline.nights import plan_night
-from nesydrop.pipeline.promotion import ChallengerRefused, decline, gate, promote, rollback
+from nesydrop.pipeline.promotion import (
+    ChallengerRefused,
+    NoChampion,
+    decline,
+    gate,
+    promote,
+    rollback,
+    serving_version,
+)
 from nesydrop.pipeline.retraining import check_training, train
-from nesydrop.pipeline.serving import NoChampion, serving_version
 from nesydrop.pipeline.whole_night import learn_if_due, score_night
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT, latest_exports, with_settings
 

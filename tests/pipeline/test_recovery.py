@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from nesydrop.pipeline import ingestion
-from nesydrop.pipeline.caseload_records import stored_history
+from nesydrop.pipeline.cases import stored_history
 from nesydrop.pipeline.data import ingests
 from nesydrop.pipeline.exports import NIGHTS, current_edition
 from nesydrop.pipeline.ingestion import DropRefused, ingest
@@ -45,7 +45,7 @@ def assert_next_run_recovers(workspace, next_drop, tmp_path):
 
 def test_kill_during_ingest(served, next_drop, tmp_path):
     for point, call in [
-        ("nesydrop.tables.validation.write_dataset", 1),
+        ("nesydrop.tables.validate.validation.write_dataset", 1),
         ("dvc_objects.db:ObjectDB.add", 3),
         ("nesydrop.pipeline.ingestion.record_ingest", 1),
     ]:
@@ -61,7 +61,7 @@ def test_kill_during_training(served, as_of, tmp_path):
     for point, versions in [
         ("torch.optim:AdamW.step", 1),
         ("nesydrop.pipeline.challenger.write_model_card", 2),
-        ("nesydrop.services.registry:Registry.crown", 2),
+        ("nesydrop.services.registry:Registry.set_champion", 2),
     ]:
         assert exit_code(start("whole_night:learn_if_due", served, as_of, killed_at=point)) == -signal.SIGKILL
         assert (len(served.registry.versions()), served.registry.champion().number) == (versions, 1)

@@ -8,7 +8,7 @@ import yaml
 
 from nesydrop.pipeline.exports import EXPORTS, current_edition
 from nesydrop.pipeline.workspace import Workspace, init_workspace
-from nesydrop.services.digests import checksums
+from nesydrop.services.cache import checksums
 
 FIRST_NIGHT = date(2024, 12, 9)
 COHORTS = ["AAA_2024J", "BBB_2024J"]

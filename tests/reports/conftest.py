@@ -6,7 +6,7 @@ def night_of():
     """Scores, explains and plans one cohort, as a night does. `change` edits its scores first."""
     from nesydrop.explain.explanations import explain_cohort
     from nesydrop.model.scoring import score_cohort
-    from nesydrop.reports.cohort_night import CohortNight
+    from nesydrop.reports.tutors.cohort_night import CohortNight
     from nesydrop.settings.explain import ExplainSettings
 
     def build(model, tables, day, change=lambda scores: scores):

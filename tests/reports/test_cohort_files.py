@@ -14,7 +14,7 @@ from nesydrop.model.preset import LIVE, PAPER
 from nesydrop.model.scoring import score_cohort
 from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.reports.csv_files import read_csv
-from nesydrop.reports.export_columns import INTERVENTION_COLUMNS, score_columns
+from nesydrop.reports.exports import INTERVENTION_COLUMNS, score_columns
 
 LEADING = ["code_module", "code_presentation", "id_student", "as_of", "day", "risk"]
 PROTECTED = re.compile(r"gender|disabilit|age.band|imd|depriv", re.IGNORECASE)

@@ -5,9 +5,9 @@ import sys
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from nesydrop.cohorts.outcomes import finished_courses
-from nesydrop.evaluation.hindsight import score_in_hindsight
-from nesydrop.reports.model_card import Provenance, write_model_card
+from nesydrop.cohorts.labels import finished_courses
+from nesydrop.evaluation.model_evaluation import score_in_hindsight
+from nesydrop.reports.models import Provenance, write_model_card
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,5 @@ def test_a_groups_name_stays_text_and_a_blank_attribute_is_one_group(tmp_path, m
 
 
 def test_a_training_node_needs_neither_matplotlib_nor_lightgbm():
-    code = (
-        "import sys; sys.modules.update(matplotlib=None, lightgbm=None); import nesydrop.reports.model_card"
-    )
+    code = "import sys; sys.modules.update(matplotlib=None, lightgbm=None); import nesydrop.reports.models"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

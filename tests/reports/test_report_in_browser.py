@@ -10,8 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from nesydrop.interventions.contacts import read_contacts
 from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.reports.csv_files import read_csv
-from nesydrop.reports.night_index import write_night_index
-from nesydrop.reports.student_view import write_student_page
+from nesydrop.reports.tutors.cards import write_student_page
+from nesydrop.reports.tutors.index import write_night_index
 from nesydrop.settings.caseload import CaseloadSettings
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

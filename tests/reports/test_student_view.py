@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from nesydrop.reports.student_view import student_text
+from nesydrop.reports.tutors.cards import student_text
 
 
 def flat(text):

@@ -4,11 +4,11 @@ from datetime import date, timedelta
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.services.data_versions import DataVersions
-from nesydrop.services.digests import checksums
+from nesydrop.services.cache import checksums
+from nesydrop.services.dvc import DataVersions
 from nesydrop.services.store import open_store
 from nesydrop.tables.dataset import Dataset
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate
 
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.services.digests import checksums
+from nesydrop.services.cache import checksums
 from nesydrop.services.drops import DropIncomplete, list_drop, local_drop
 from nesydrop.services.store import open_store
 from nesydrop.settings.tables import TableSettings

@@ -1,7 +1,7 @@
 import pytest
 
 from nesydrop.settings import Settings
-from nesydrop.study.material import Material
+from nesydrop.study.data import Material
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 import pytest
 
-from nesydrop.study.claims import check_claims
-from nesydrop.study.printed import PRINTED
+from nesydrop.study.claims import PRINTED, check_claims
 
 
 def verdicts(**measured):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from nesydrop.study.classification import classify
+from nesydrop.study.fits import classify
 
 
 def test_metrics_agree_with_scikit_learn_even_for_infinite_logits():

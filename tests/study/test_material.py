@@ -3,11 +3,10 @@ import pandas as pd
 
 from nesydrop.model.preset import LIVE
 from nesydrop.settings import Settings
-from nesydrop.study.bench import Bench
+from nesydrop.study.context import Bench
+from nesydrop.study.data import Material
 from nesydrop.study.design import Design
-from nesydrop.study.experiments.data import describe_data
-from nesydrop.study.experiments.graphs import describe_graphs
-from nesydrop.study.material import Material
+from nesydrop.study.experiments.data import describe_data, describe_graphs
 
 
 def test_a_running_cohort_is_left_out(material):

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from nesydrop.study.pieces import Pieces
+from nesydrop.study.cache import Pieces
 
 
 def interrupted(folder):

@@ -13,11 +13,11 @@ from typer.testing import CliRunner
 
 from nesydrop.cli.main import app
 from nesydrop.errors import NesyDropError
-from nesydrop.model.saved_form import load_model
+from nesydrop.model.serialization import load_model
 from nesydrop.pipeline.workspace import init_workspace
+from nesydrop.study.data import Material
 from nesydrop.study.design import Design
 from nesydrop.study.experiments.catalogue import EXPERIMENTS
-from nesydrop.study.material import Material
 from nesydrop.study.runner import Study
 
 

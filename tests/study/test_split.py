@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.study.split import split_cohorts
+from nesydrop.study.data import split_cohorts
 
 PRESENTATIONS = {
     "AAA": "2013J 2014J",

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from nesydrop.settings.tables import TableSettings
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 from tests.tables.drops import SMALL, rewrite, write
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.dataset import Dataset
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 from tests.tables.drops import add_rows, in_cohort, write
 
 
@@ -79,7 +79,7 @@ def test_an_unknown_cohort_or_format_is_named(clean, tmp_path):
 
 
 def test_reading_does_not_import_great_expectations():
-    code = "import sys, nesydrop.tables.reading; sys.exit('great_expectations' in sys.modules)"
+    code = "import sys, nesydrop.tables.read.drop; sys.exit('great_expectations' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

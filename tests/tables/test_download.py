@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.tables.download import download
+from nesydrop.tables.sources.oulad import download
 
 
 @pytest.fixture(scope="module")

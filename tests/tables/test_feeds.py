@@ -3,9 +3,8 @@ from datetime import date
 import numpy as np
 import pytest
 
-from nesydrop.tables.cohort_entry import LEAD_DAYS, CohortEntry
 from nesydrop.tables.course import Course
-from nesydrop.tables.feeds import feed_fault
+from nesydrop.tables.feeds import LEAD_DAYS, CohortEntry, feed_fault
 
 
 def cohort(students, daily, deadlines=(), submissions=()):

@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nesydrop.errors import NesyDropError
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.schema import TABLES
 from tests.tables.drops import write
 

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pandas as pd
 
-from nesydrop.tables import plausibility
+from nesydrop.tables.validate import plausibility
 from tests.tables.drops import SMALL
 
 

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from nesydrop.cli.main import app
 from nesydrop.errors import NesyDropError
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate
 from tests.tables.drops import AS_OF, DAY
 

@@ -1,7 +1,7 @@
 import pytest
 
+from nesydrop.tables.read.values import Unreadable, read_values
 from nesydrop.tables.schema import Kind
-from nesydrop.tables.spelling import Unreadable, read_values
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.tables import csv_file
+from nesydrop.tables.read.table_file import read_table_file
 from nesydrop.tables.schema import STUDENT, Column, Kind, Table
-from nesydrop.tables.table_file import read_table_file
 
 CALLS = Table("calls", (STUDENT, Column("date", Kind.DATE), Column("outcome", Kind.CATEGORY, blank=True)))
 
@@ -21,7 +20,7 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
 
 
 def test_row_numbers_hold_across_blocks_and_short_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(csv_file, "_BLOCK_BYTES", 200)
+    monkeypatch.setattr("nesydrop.tables.read.rows._BLOCK_BYTES", 200)
     lines = (f"{row},2014-11-04" + (",x" if row % 7 < 3 or row > 400 else "") for row in range(2, 500))
     (path := tmp_path / "calls.csv").write_text("id_student,date,outcome\n" + "\n".join(lines) + "\n")
     rows = read_table_file(path, CALLS)
@@ -32,7 +31,7 @@ def test_row_numbers_hold_across_blocks_and_short_rows(tmp_path, monkeypatch):
 def test_a_separator_at_the_end_of_every_line_is_not_held_in_memory(
     header_end, row_end, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(csv_file, "_MOST_RAGGED", 5)
+    monkeypatch.setattr("nesydrop.tables.read.rows._MOST_RAGGED", 5)
     (path := tmp_path / "calls.csv").write_text(
         f"id_student,date,outcome{header_end}\n" + f"1,2014-11-04,x{row_end}\n" * 9
     )

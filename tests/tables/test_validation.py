@@ -8,9 +8,8 @@ import pytest
 from nesydrop.errors import NesyDropError
 from nesydrop.settings.tables import TableSettings
 from nesydrop.shipped import shipped_suites
-from nesydrop.tables import raw_rows
 from nesydrop.tables.dataset import Dataset
-from nesydrop.tables.reading import read_drop
+from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate
 from tests.tables.drops import DAY, add_rows, in_cohort, stall
 from tests.tables.faults import FAULTS
@@ -37,7 +36,7 @@ def test_the_next_night_of_a_clean_university_has_no_findings(clean, validate, t
 
 
 def test_a_few_stray_rows_are_set_aside_counted_and_kept(tables, clean, validate, tmp_path, monkeypatch):
-    monkeypatch.setattr(raw_rows, "BATCH_ROWS", 1)
+    monkeypatch.setattr("nesydrop.tables.read.rows.BATCH_ROWS", 1)
     add_rows(tables, "studentVle", id_student="nobody")
     add_rows(tables, "studentVle", id_student="100181", sum_click="-3")
     add_rows(tables, "studentVle", sum_click="1", date="soon")

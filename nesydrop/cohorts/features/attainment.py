@@ -3,9 +3,8 @@
 import numpy as np
 
 from nesydrop.cohorts import rowwise
-from nesydrop.cohorts.features.feature import Feature
-from nesydrop.cohorts.measures import Measure, Measures
-from nesydrop.cohorts.timeline import COMPUTER_MARKED, EXAM
+from nesydrop.cohorts.measures import Feature, Measure, Measures
+from nesydrop.cohorts.snapshot import COMPUTER_MARKED, EXAM
 
 
 def _submission_rate(m: Measures) -> np.ndarray:

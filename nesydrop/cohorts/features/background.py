@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from nesydrop.cohorts.features.feature import Feature
-from nesydrop.cohorts.measures import Measure, Measures
+from nesydrop.cohorts.measures import Feature, Measure, Measures
 
 EDUCATION = (
     "No Formal quals",

@@ -6,8 +6,7 @@ import numpy as np
 
 from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.activity import ACTIVITY_GROUPS, FORUM, days_since
-from nesydrop.cohorts.features.feature import Feature, Topic
-from nesydrop.cohorts.measures import Measure, Measures
+from nesydrop.cohorts.measures import Feature, Measure, Measures, Topic
 
 WINDOWS = (7, 14, 28, 56)
 RECENT_WEEKS = 6

@@ -1,13 +1,54 @@
-"""The published model's accuracy (Table 6, Figures 6, 7 and 10) and its ablations (Figure 9)."""
+"""Experiments on accuracy (Tables 6 and 7, Figures 6 to 10), and those that the paper lacks."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import torch
+from scipy.special import expit, logit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from xgboost import XGBClassifier
 
-from nesydrop.study.bench import Bench
-from nesydrop.study.classification import classify, confusion, on_test, over_seeds
-from nesydrop.study.fits import Fit
-from nesydrop.study.pieces import Result
+from nesydrop.evaluation.metrics import Estimate, accuracy_by_day, auc_statistic, resample
+from nesydrop.evaluation.model_evaluation import DAYS, score_in_hindsight
+from nesydrop.model.network import Scaling
+from nesydrop.model.preset import Preset
+from nesydrop.study.cache import Result
+from nesydrop.study.context import Bench
+from nesydrop.study.data import Role
+from nesydrop.study.design import GRAPH_BASELINES
+from nesydrop.study.experiments.explanations import examine_atoms, rule_terms
+from nesydrop.study.fits import Fit, classify, confusion, on_test, over_seeds
+
+
+def random_forest(bench: Bench) -> RandomForestClassifier:
+    seed = bench.material.settings.model.seed
+    return RandomForestClassifier(bench.design.trees, random_state=seed, n_jobs=torch.get_num_threads())
+
+
+def tabular_verdicts(
+    bench: Bench, classifier: Any, preset: Preset, matrices: Mapping[str, np.ndarray] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The test students' outcomes and logits, from the preset's inputs under the preset's scaling.
+
+    `matrices` stand in for each cohort's student matrix.
+    """
+    examples = bench.material.examples(preset.recipe)
+    inputs = matrices or {name: example.graph.nodes["student"] for name, example in examples.items()}
+
+    def rows(role: Role) -> tuple[torch.Tensor, np.ndarray]:
+        names = bench.material.cohorts(role)
+        dropout = np.concatenate([examples[name].dropout for name in names])
+        known = ~np.isnan(dropout)
+        return torch.from_numpy(np.concatenate([inputs[name] for name in names])[known]), dropout[known]
+
+    (training, outcomes), (test, dropout) = rows("training"), rows("test")
+    scaling = Scaling(preset)
+    scaling.fit(training)
+    classifier.fit(scaling(training).numpy(), outcomes)
+    return dropout, logit(classifier.predict_proba(scaling(test).numpy())[:, 1].astype(float))
 
 
 def measure_accuracy(bench: Bench) -> Result:
@@ -39,3 +80,64 @@ def _epoch_kept(fit: Fit) -> int:
     curves, phases = fit.piece.result["curves"], fit.variant.preset.curriculum
     eligible = [phases[number - 1].dropout_weight > 0 for number in curves["phase"]]
     return int(np.argmax(np.where(eligible, curves["validation_auc"], -1))) + 1
+
+
+def compare_baselines(bench: Bench) -> Result:
+    """The first two fits are NeSy-Drop's, with the atoms among its inputs and without."""
+    settings = bench.design.settings_a_and_b()
+    classifiers = {
+        "logistic_regression": LogisticRegression(max_iter=1000),
+        "random_forest": random_forest(bench),
+        "xgboost": XGBClassifier(random_state=bench.material.settings.model.seed),
+    }
+    models = {
+        name: {
+            key: classify(*tabular_verdicts(bench, classifier, preset)) for key, preset in settings.items()
+        }
+        for name, classifier in classifiers.items()
+    }
+    fits = {fit.variant.name: fit for fit in bench.fits}
+    models |= {name: {key: on_test(fits[f"{name}_{key}"]) for key in settings} for name in GRAPH_BASELINES}
+    published, without_atoms = bench.fits[:2]
+    models["nesydrop"] = {"a": on_test(published), "b": on_test(without_atoms)}
+    strengths, weights, bias = rule_terms(published, "final")
+    return {"models": models, "true_atoms": classify(published.test.dropout, strengths @ weights + bias)}
+
+
+def measure_live(bench: Bench) -> Result:
+    """Against a forest on each set of inputs. A lead is the seeds' mean AUC less the forest's."""
+    seeds = [auc_statistic(fit.test.dropout.to_numpy(), fit.test.logit.to_numpy()) for fit in bench.fits]
+    presets = bench.design.settings_a_and_b() | {"live": bench.fits[0].variant.preset}
+
+    def against(dropout: np.ndarray, logit: np.ndarray) -> Result:
+        forest = auc_statistic(dropout, logit)
+        samples = resample(
+            bench.fits[0].test.index,
+            lambda weights: np.mean([seed(weights) for seed in seeds], axis=0) - forest(weights),
+        )
+        lead = Estimate.of(samples)
+        return classify(dropout, logit) | {"lead": lead.value, "lead_interval": [lead.low, lead.high]}
+
+    return {
+        "test": over_seeds(bench.fits),
+        "atoms": examine_atoms(bench),
+        "forests": {
+            name: against(*tabular_verdicts(bench, random_forest(bench), preset))
+            for name, preset in presets.items()
+        },
+    }
+
+
+def measure_by_day(bench: Bench) -> Result:
+    """The test cohorts' enrolled students, from what was known on each day, up to the last that all ran."""
+    dataset = bench.material.dataset
+    courses = [dataset.course(name) for name in bench.material.cohorts("test")]
+    last = min(course.length for course in courses)
+    days = [*(day for day in DAYS if day < last), last]
+    return {
+        fit.variant.preset.name: accuracy_by_day(score_in_hindsight(fit.model, dataset, courses, days))
+        .drop("mean")
+        .reset_index(names="day")
+        .to_dict("list")
+        for fit in bench.fits
+    }

@@ -1,17 +1,22 @@
 """Every experiment, in the order of the report."""
 
-from nesydrop.study.bench import Experiment
+from nesydrop.study.context import Experiment
 from nesydrop.study.design import Design, Variant
-from nesydrop.study.experiments.accuracy import ablate, measure_accuracy
-from nesydrop.study.experiments.attributions import attribute_by_lime, attribute_by_shap
-from nesydrop.study.experiments.baselines import compare_baselines
-from nesydrop.study.experiments.beyond import measure_by_day, measure_live
-from nesydrop.study.experiments.counterfactuals import search_counterfactuals
-from nesydrop.study.experiments.data import describe_data
-from nesydrop.study.experiments.graphs import describe_graphs
-from nesydrop.study.experiments.interventions import route_everyone
-from nesydrop.study.experiments.rules import examine_rules
-from nesydrop.study.experiments.thresholds import vary_thresholds
+from nesydrop.study.experiments.accuracy import (
+    ablate,
+    compare_baselines,
+    measure_accuracy,
+    measure_by_day,
+    measure_live,
+)
+from nesydrop.study.experiments.data import describe_data, describe_graphs, vary_thresholds
+from nesydrop.study.experiments.explanations import (
+    attribute_by_lime,
+    attribute_by_shap,
+    examine_rules,
+    route_everyone,
+    search_counterfactuals,
+)
 
 
 def _first_seed(design: Design) -> tuple[Variant, ...]:

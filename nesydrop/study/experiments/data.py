@@ -1,13 +1,20 @@
-"""The data: its overview (Figure 2), the atoms (Table 1, Figure 3) and the test cohorts (Table 3)."""
+"""Experiments on the data, atoms and graphs (Tables 1 to 3, Figures 2 to 5)."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from nesydrop.cohorts.examples import Example
+from nesydrop.cohorts.graph import TARGETS
+from nesydrop.cohorts.labels import dropout
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.outcomes import dropout
+from nesydrop.cohorts.snapshot import Snapshot
 from nesydrop.evaluation.metrics import auc
-from nesydrop.study.bench import Bench
-from nesydrop.study.pieces import Result
+from nesydrop.progress import with_progress
+from nesydrop.study.cache import Result
+from nesydrop.study.context import Bench
+from nesydrop.study.experiments.accuracy import random_forest, tabular_verdicts
 
 
 def describe_data(bench: Bench) -> Result:
@@ -44,3 +51,86 @@ def _students(bench: Bench, name: str) -> pd.DataFrame:
         left=students.date_unregistration.notna(),
         last_login=measures.activity.last_login - course.length,
     )
+
+
+PAIRS_DRAWN = 4
+ITEMS_DRAWN = 8
+
+
+def describe_graphs(bench: Bench) -> Result:
+    material = bench.material
+    examples = material.examples(bench.design.paper.recipe)
+    sizes = {
+        name: {kind: len(matrix) for kind, matrix in example.graph.nodes.items()}
+        | {relation: weights.nnz for relation, weights in example.graph.edges.items()}
+        | {"scored": int(np.isfinite(material.snapshot(name).work.score).sum())}
+        for name, example in examples.items()
+    }
+    drawn = material.cohorts("test")[0]
+    return {
+        "totals": pd.DataFrame(sizes).sum(axis=1).to_dict(),
+        "cohorts": sizes,
+        "subgraph": {"cohort": drawn} | _subgraph(examples[drawn], material.snapshot(drawn)),
+    }
+
+
+def _subgraph(example: Example, snapshot: Snapshot) -> Result:
+    """Linked pairs of students, from the least to the most active, with resources from popular to rare."""
+    edges = example.graph.edges
+    left, right = edges["co_accessed"].nonzero()
+    pairs = _spread_over(np.argsort(edges["accessed"].sum(axis=1)[left]), PAIRS_DRAWN)
+    students = pd.unique(np.column_stack([left[pairs], right[pairs]]).ravel())
+    users = edges["accessed"][students].sign().sum(axis=0)
+    nodes = {
+        "student": students,
+        "resource": _spread_over(np.argsort(-users)[: np.count_nonzero(users)], ITEMS_DRAWN),
+        "assessment": np.arange(len(snapshot.assessments))[:ITEMS_DRAWN],
+    }
+    return {
+        "dropout": example.dropout[students],
+        "atoms": example.final_atoms[students],
+        "resources": snapshot.resources.activity_type.iloc[nodes["resource"]].tolist(),
+        "assessments": snapshot.assessments.assessment_type.iloc[nodes["assessment"]].tolist(),
+        "edges": {
+            name: np.argwhere(weights[students].toarray()[:, nodes[TARGETS[name]]])
+            for name, weights in edges.items()
+        },
+    }
+
+
+def _spread_over(ordered: np.ndarray, count: int) -> np.ndarray:
+    return np.array([part[len(part) // 2] for part in np.array_split(ordered, count) if len(part)], dtype=int)
+
+
+CHANGES = (-0.2, -0.1, 0, 0.1, 0.2)
+
+
+def vary_thresholds(bench: Bench) -> Result:
+    preset = bench.design.paper
+    atoms = preset.recipe.atoms
+    # The five settings with no change are one recipe, and so one forest.
+    recipes = {
+        (moved.name, change): replace(
+            preset.recipe,
+            atoms=tuple(
+                replace(atom, threshold=atom.threshold * (1 + change)) if atom is moved else atom
+                for atom in atoms
+            ),
+        )
+        for moved in atoms
+        for change in CHANGES
+    }
+    matrices: dict = {recipe: {} for recipe in recipes.values()}
+    for name in bench.material.roles:
+        measures = Measures(bench.material.snapshot(name))
+        for recipe, by_cohort in matrices.items():
+            by_cohort[name] = recipe.student_matrix(measures)
+    aucs = {
+        recipe: auc(*tabular_verdicts(bench, random_forest(bench), preset, matrices[recipe]))
+        for recipe in with_progress(list(matrices), "Forests")
+    }
+    return {
+        "changes": CHANGES,
+        "auc": {atom.name: [aucs[recipes[atom.name, change]] for change in CHANGES] for atom in atoms},
+        "largest_deviation": np.abs(np.array(list(aucs.values())) - aucs[preset.recipe]).max(),
+    }

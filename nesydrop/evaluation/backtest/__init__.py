@@ -1,0 +1,1 @@
+"""The backtest: training on earlier presentations, and testing on later ones."""

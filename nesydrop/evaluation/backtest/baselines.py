@@ -1,0 +1,181 @@
+"""The baselines that the model has to match: boosted trees, logistic regression and an inactivity rule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.linear_model import LogisticRegression
+
+from nesydrop.cohorts.examples import TRAINING_DAYS, training_days
+from nesydrop.cohorts.features.catalogue import FEATURES
+from nesydrop.cohorts.labels import dropout, holdout_hash
+from nesydrop.cohorts.measures import Measures
+from nesydrop.cohorts.snapshot import build_timeline, cut
+from nesydrop.errors import NesyDropError
+from nesydrop.evaluation.metrics import KEY, auc
+from nesydrop.model.network import NeSyDrop, Scaling
+from nesydrop.model.preset import Preset
+from nesydrop.progress import with_progress
+from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import Dataset
+
+MOST_ROWS = 400_000
+
+
+@dataclass(frozen=True)
+class FeatureRows:
+    facts: pd.DataFrame
+    """`metrics.KEY`, dropout, holdout_hash and idle_days."""
+    features: np.ndarray
+    """Unscaled, with a row for each of `facts`."""
+
+    def take(self, chosen: np.ndarray | pd.Series) -> "FeatureRows":
+        mask = np.asarray(chosen)
+        return FeatureRows(self.facts[mask].reset_index(drop=True), self.features[mask])
+
+    def sample(self, most: int) -> "FeatureRows":
+        return self.take(np.random.default_rng(0).permutation(len(self.facts)) < most)
+
+
+def feature_rows(
+    model: NeSyDrop, dataset: Dataset, courses: Sequence[Course], days: Sequence[int] | None = None
+) -> FeatureRows:
+    """Everyone enrolled on `days`. Without them, training's days, sampled down to about `MOST_ROWS`."""
+    students = sum(dataset.entry(course.name).starters for course in courses)
+    share = 1 if days else MOST_ROWS / max(students * TRAINING_DAYS, 1)
+    random = np.random.default_rng(0)
+    facts, features = [], []
+    for course in with_progress(courses, "Building the baselines' features"):
+        timeline = build_timeline(dataset.cohort(course.name), model.cohort_settings)
+        people = timeline.students.id_student
+        labels = pd.DataFrame(
+            {"dropout": dropout(timeline.students), "holdout_hash": holdout_hash(people)}, people
+        )
+        labels = labels.assign(code_module=course.module, code_presentation=course.presentation)
+        for day in days or training_days(timeline, TRAINING_DAYS):
+            measures = Measures(cut(timeline, day))
+            if day <= course.length and measures.size:
+                kept = random.random(measures.size) < share
+                enrolled = labels.loc[measures.snapshot.students.id_student].reset_index()
+                facts.append(
+                    enrolled.assign(day=day, idle_days=measures.of(FEATURES["idle_days"].measure))[kept]
+                )
+                features.append(model.preset.recipe.student_matrix(measures)[kept])
+    return FeatureRows(pd.concat(facts, ignore_index=True), np.concatenate(features))
+
+
+TREES = {
+    "objective": "binary",
+    "metric": "auc",
+    "learning_rate": 0.05,
+    "feature_fraction": 0.3,
+    "lambda_l2": 10,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+TREE_GRID = [
+    {"num_leaves": leaves, "extra_trees": randomised}
+    for leaves in (4, 7, 15, 63)
+    for randomised in (False, True)
+]
+MOST_ROUNDS, PATIENCE = 1500, 50
+HIDDEN_MODULE_SHARE = 0.1
+PENALTY_GRID = (0.0001, 0.001, 0.01, 0.1, 1.0)
+TUNING_ROWS, VALIDATION_ROWS, LOGISTIC_ROWS = 120_000, 40_000, 150_000
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The baselines' settings, and their AUC where they were chosen, over all days together."""
+
+    tuned_on: str
+    trees: dict[str, int | bool]
+    trees_auc: float
+    logistic_c: float
+    logistic_auc: float
+
+
+def tune(training: FeatureRows, latest: str, preset: Preset) -> Tuning:
+    """Fit on the presentations before `latest`, and choose by the AUC on it."""
+    checked, tuned_on = training.facts.code_presentation == latest, latest
+    if checked.all():
+        checked, tuned_on = training.facts.holdout_hash >= 0.8, f"a fifth of the people of {latest}"
+    fit, check = training.take(~checked).sample(TUNING_ROWS), training.take(checked).sample(VALIDATION_ROWS)
+    if min(fit.facts.dropout.nunique(), check.facts.dropout.nunique()) < 2:
+        raise NesyDropError(
+            f"The baselines cannot be tuned on {tuned_on}: they need students who passed and students who "
+            "did not, there and in the rest of the training data. The predictions are written."
+        )
+    fit_set = _tree_set(fit)
+    check_set = fit_set.create_valid(_with_module_code(check, fit), check.facts.dropout)
+    trees = []
+    for shape in with_progress(TREE_GRID, "Tuning the trees"):
+        stop = lightgbm.early_stopping(PATIENCE, verbose=False)
+        booster = lightgbm.train(
+            TREES | _leaf_size(fit) | shape, fit_set, MOST_ROUNDS, [check_set], callbacks=[stop]
+        )
+        trees.append(
+            (booster.best_score["valid_0"]["auc"], shape | {"num_iterations": booster.best_iteration})
+        )
+    trees_auc, shape = max(trees, key=lambda tried: tried[0])
+    logistic_auc, penalty = max(
+        (auc(check.facts.dropout, _logistic(fit, check, c, preset)), c) for c in PENALTY_GRID
+    )
+    return Tuning(tuned_on, shape, float(trees_auc), penalty, logistic_auc)
+
+
+def baseline_risks(training: FeatureRows, test: FeatureRows, tuning: Tuning, preset: Preset) -> pd.DataFrame:
+    """`metrics.KEY`, and the risks of `trees`, `logistic` and `inactivity`."""
+    booster = lightgbm.train(TREES | _leaf_size(training) | tuning.trees, _tree_set(training))
+    return test.facts[KEY].assign(
+        trees=booster.predict(_with_module_code(test, training)),
+        logistic=_logistic(training.sample(LOGISTIC_ROWS), test, tuning.logistic_c, preset),
+        inactivity=_inactivity(training, test),
+    )
+
+
+def _leaf_size(training: FeatureRows) -> dict[str, int]:
+    """A student gives a row on each of many days, so a leaf needs many rows to hold several people."""
+    return {"min_data_in_leaf": int(np.clip(len(training.facts) // 400, 20, 500))}
+
+
+def _module_code(rows: FeatureRows, training: FeatureRows) -> np.ndarray:
+    """-1 for a module that training never saw, which LightGBM takes as missing."""
+    return pd.Index(training.facts.code_module.unique()).get_indexer(rows.facts.code_module)
+
+
+def _with_module_code(rows: FeatureRows, training: FeatureRows) -> np.ndarray:
+    return np.column_stack([_module_code(rows, training).astype(np.float32), rows.features])
+
+
+def _tree_set(rows: FeatureRows) -> lightgbm.Dataset:
+    """The module is hidden in some rows, as it is from the model, so the trees too can serve a new one."""
+    inputs = _with_module_code(rows, rows)
+    inputs[np.random.default_rng(0).random(len(inputs)) < HIDDEN_MODULE_SHARE, 0] = -1
+    return lightgbm.Dataset(inputs, rows.facts.dropout, categorical_feature=[0])
+
+
+def _logistic(training: FeatureRows, test: FeatureRows, c: float, preset: Preset) -> np.ndarray:
+    """On the features scaled as the model scales them, and an indicator for each module."""
+    scaling = Scaling(preset)
+    scaling.fit(torch.from_numpy(training.features))
+
+    def inputs(rows: FeatureRows) -> np.ndarray:
+        modules = _module_code(rows, training)[:, None] == np.arange(training.facts.code_module.nunique())
+        return np.column_stack([scaling(torch.from_numpy(rows.features)).numpy(), modules])
+
+    regression = LogisticRegression(C=c, solver="newton-cholesky").fit(
+        inputs(training), training.facts.dropout
+    )
+    return regression.predict_proba(inputs(test))[:, 1].astype(float)
+
+
+def _inactivity(training: FeatureRows, test: FeatureRows) -> np.ndarray:
+    """Days without a login, put through a fitted curve only so that they read as a risk."""
+    before, now = (np.log1p(rows.facts[["idle_days"]].to_numpy()) for rows in (training, test))
+    return LogisticRegression().fit(before, training.facts.dropout).predict_proba(now)[:, 1]

@@ -1,0 +1,1 @@
+"""The monitor: drift in running cohorts, and the accuracy of published scores."""

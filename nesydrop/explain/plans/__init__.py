@@ -1,0 +1,1 @@
+"""Plans: what a student could do in the coming days."""

@@ -1,0 +1,1 @@
+"""The pages that tutors and module teams read."""

@@ -1,1 +1,0 @@
-"""The report's figures. Each is drawn from one experiment's result, and nothing else."""

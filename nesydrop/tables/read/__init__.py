@@ -1,0 +1,1 @@
+"""The one reader: from a drop's files to tables in the clean schema."""

@@ -1,0 +1,1 @@
+"""The checks on a drop, and the verdict that they add up to."""

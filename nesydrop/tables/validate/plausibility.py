@@ -1,0 +1,118 @@
+"""Faults of a drop that is well formed, as far as the drop alone shows them."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import Dataset
+from nesydrop.tables.dataset_writer import ClickSpill
+from nesydrop.tables.validate.findings import Finding, Level, listed
+
+FEWEST_MARKS = 10
+MARKED_WITHIN_DAYS = 42
+RECENT_DAYS, RECENT_STRAYS, RECENT_STRAY_SHARE = 7, 20, 0.05
+
+
+def held_back(dataset: Dataset, as_of: date) -> dict[str, str]:
+    """The running cohorts that must not be scored, with the reason."""
+    running = dataset.running(as_of)
+    faults = {course.name: dataset.feed_fault(course.name, course.day_of(as_of)) for course in running}
+    return {name: fault for name, fault in faults.items() if fault}
+
+
+def feed_findings(dataset: Dataset, as_of: date, held: dict[str, str]) -> Iterator[Finding]:
+    for name, why in held.items():
+        yield Finding(
+            Level.HOLD, f"{name} is held back: {why}", "Restore the feed, with the days that it missed."
+        )
+    if held and len(held) == len(dataset.running(as_of)):
+        remedy = (
+            "Send a complete export. If this drop is an old one, give the --as-of date that it was made for."
+        )
+        yield Finding(Level.BLOCK, f"The data of no running cohort reaches {as_of}", remedy)
+    for course in dataset.courses:
+        is_scored = course.is_running(as_of) and course.name not in held
+        if is_scored and (reason := dataset.feed_fault(course.name, course.day_of(as_of) - 1)):
+            title = f"{course.name} can be scored again, but a gap remains: the night before, {reason}"
+            yield Finding(Level.WARN, title, "Send the missing days, if they can be recovered.")
+        if course.end < as_of and (reason := dataset.feed_fault(course.name, course.length)):
+            title = f"{course.name} has finished, but {reason}"
+            yield Finding(
+                Level.WARN, title, "Export its whole history, or leave the cohort out and override once."
+            )
+
+
+def doubled_clicks(courses: list[Course], clicks: ClickSpill) -> Iterator[Finding]:
+    places = []
+    for cohort, doubling in sorted(clicks.doubled.items()):
+        course = courses[cohort]
+        if doubling.days:
+            first, last = course.date_of(doubling.days[0]), course.date_of(doubling.days[-1])
+            places.append(
+                f"{course.name} on {first}" + (f" and more days up to {last}" if last > first else "")
+            )
+        else:
+            places.append(f"{doubling.students:,} students of {course.name}")
+    if places:
+        title = f"rows were delivered twice: every row is repeated for {listed(places, 3)}"
+        remedy = "Look for files that overlap, or a part that was appended twice."
+        yield Finding(Level.BLOCK, title, remedy, "studentVle")
+
+
+def recent_strays(
+    dataset: Dataset, courses: list[Course], clicks: ClickSpill, as_of: date
+) -> Iterator[Finding]:
+    """A tolerance over the whole table could hide the loss of one cohort's last few days."""
+    for cohort in sorted({cohort for cohort, _ in clicks.strays if cohort >= 0}):
+        course = courses[cohort]
+        days = range(course.day_of(as_of) - RECENT_DAYS + 1, course.day_of(as_of) + 1)
+        strays = sum(clicks.strays[cohort, day] for day in days)
+        if strays < RECENT_STRAYS or not course.is_running(as_of):
+            continue
+        if strays > RECENT_STRAY_SHARE * dataset.cohort(course.name).student_vle.date.isin(days).sum():
+            title = f"too many of {course.name}'s clicks in the last {RECENT_DAYS} days had to be set aside"
+            remedy = "Its students would seem less active than they are. Correct the rows set aside."
+            yield Finding(Level.BLOCK, title, remedy, "studentVle", count=strays)
+
+
+def mark_scale(courses: list[Course], submissions: pd.DataFrame) -> Iterator[Finding]:
+    """Marks from 0 to 1 lie within 0 to 100, and would put every student in need of score support."""
+    marks = submissions.dropna(subset="score")
+    suspect = pd.Series(False, marks.index)
+    for key in ("cohort", "id_assessment"):
+        groups = marks.groupby(key)
+        is_tiny = groups.score.transform("max").between(0, 1, inclusive="right")
+        suspect |= is_tiny & (groups.score.transform("size") >= FEWEST_MARKS)
+    # The scale may also have changed partway through an assessment's marking.
+    fractions = marks.score.between(0, 1, inclusive="neither")
+    suspect |= fractions & (fractions.groupby(marks.id_assessment).transform("sum") >= FEWEST_MARKS)
+    if suspect.any():
+        names = [courses[cohort].name for cohort in marks.cohort[suspect].unique()]
+        ids = list(marks.id_assessment[suspect].unique())
+        title = f"marks are on a 0-1 scale in {listed(names)} (assessments {listed(ids)})"
+        remedy = "Export marks out of 100."
+        yield Finding(
+            Level.BLOCK, title, remedy, "studentAssessment", column="score", count=int(suspect.sum())
+        )
+
+
+def blank_columns(courses: list[Course], rows: dict[str, pd.DataFrame], as_of: date) -> Iterator[Finding]:
+    """Any one mark or leaving date may be blank, but not all of a cohort's."""
+    today = np.array([course.day_of(as_of) for course in courses])
+    work = rows["studentAssessment"]
+    marks = work[work.date_submitted <= today[work.cohort] - MARKED_WITHIN_DAYS].groupby("cohort").score
+    key = ["cohort", "id_student"]
+    withdrawn = rows["studentInfo"].loc[rows["studentInfo"].final_result == "Withdrawn", key]
+    leaving = withdrawn.merge(rows["studentRegistration"], on=key).groupby("cohort").date_unregistration
+    for values, table, column, title in (
+        (marks, "studentAssessment", "score", "no submission has a mark"),
+        (leaving, "studentRegistration", "date_unregistration", "no withdrawn student has a leaving date"),
+    ):
+        blank = values.size()[(values.count() == 0) & (values.size() >= FEWEST_MARKS)]
+        if len(blank):
+            title += f" in {listed([courses[cohort].name for cohort in blank.index])}"
+            remedy = "Check that the export fills this column."
+            yield Finding(Level.WARN, title, remedy, table, column=column, count=int(blank.sum()))
