@@ -50,6 +50,8 @@ class Preset:
     """Standard deviation of the noise added to scaled student features in training."""
     rules_follow_day: bool = False
     """Whether the rules' weights and bias change as the course goes on."""
+    at_risk: float = 0.5
+    """The risk from which a student counts as at risk."""
 
 
 PAPER_RULES = (

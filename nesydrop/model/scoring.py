@@ -50,7 +50,7 @@ class Scores:
 
     @property
     def at_risk(self) -> np.ndarray:
-        return self.risk >= AT_RISK
+        return self.risk >= self.model.preset.at_risk
 
     def frame(self) -> pd.DataFrame:
         """The columns of scores.csv, but for the two versions."""
