@@ -175,7 +175,7 @@ services:
       <<: *airflow-environment
       # Tasks are forked from the worker, so what it imports once no task imports again.
       AIRFLOW__CELERY__EXTRA_CELERY_CONFIG: >-
-        {"imports": ["nesydrop.pipeline.cohort_night", "nesydrop.services.tracking"]}
+        {"imports": ["nesydrop.pipeline.cohort_night", "nesydrop.services.mlflow.tracking"]}
       OMP_WAIT_POLICY: PASSIVE
     stop_grace_period: 5m
 

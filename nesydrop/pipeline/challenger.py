@@ -12,9 +12,9 @@ from nesydrop.model.training import train_on_courses
 from nesydrop.pipeline.workspace import PARAMS, Workspace
 from nesydrop.reports.models import Provenance, write_model_card
 from nesydrop.services.cache import cached_folder, checksums, content_hash
+from nesydrop.services.mlflow.registry import ModelVersion, Origin
+from nesydrop.services.mlflow.tracking import Run
 from nesydrop.services.pyfunc import save_pyfunc
-from nesydrop.services.registry import ModelVersion, Origin
-from nesydrop.services.tracking import Run
 from nesydrop.settings.params_text import params_text
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset

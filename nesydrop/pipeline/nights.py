@@ -20,7 +20,7 @@ from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.tutors.index import CohortSummary
 from nesydrop.services.cache import checksums, content_hash
-from nesydrop.services.registry import ModelVersion
+from nesydrop.services.mlflow.registry import ModelVersion
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.settings import Settings
 from nesydrop.tables.course import Course

@@ -8,7 +8,7 @@ from nesydrop.cohorts.labels import finished_courses
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.services.cache import content_hash
-from nesydrop.services.registry import ModelVersion, Standing, Verdict
+from nesydrop.services.mlflow.registry import ModelVersion, Standing, Verdict
 from nesydrop.tables.dataset import Dataset
 
 log = logging.getLogger(__name__)

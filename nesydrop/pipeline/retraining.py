@@ -14,7 +14,7 @@ from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.promotion import current_verdict, find_serving
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.services.cache import content_hash
-from nesydrop.services.registry import ModelVersion, Standing
+from nesydrop.services.mlflow.registry import ModelVersion, Standing
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 

@@ -19,8 +19,8 @@ from nesydrop.shipped import shipped, shipped_suites
 
 if TYPE_CHECKING:
     from nesydrop.services.dvc import DataVersions
-    from nesydrop.services.registry import Registry
-    from nesydrop.services.tracking import Tracking
+    from nesydrop.services.mlflow.registry import Registry
+    from nesydrop.services.mlflow.tracking import Tracking
 
 PARAMS = "params.yaml"
 SHIPPED = ("dags", "expectations", "dvc.yaml", ".dvcignore")
@@ -120,13 +120,13 @@ class Workspace:
 
     @cached_property
     def tracking(self) -> "Tracking":
-        from nesydrop.services.tracking import Tracking
+        from nesydrop.services.mlflow.tracking import Tracking
 
         return Tracking(self.tracking_uri, self.store.url("mlflow"), self.state / "mlflow.lock")
 
     @cached_property
     def registry(self) -> "Registry":
-        from nesydrop.services.registry import Registry
+        from nesydrop.services.mlflow.registry import Registry
 
         return Registry(lambda: self.tracking, self.cache("models"))
 

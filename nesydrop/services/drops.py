@@ -68,7 +68,7 @@ def local_drop(location: str, scratch: Path, settings: TableSettings) -> Iterato
 
 
 def _download(location: str, listing: Listing, folder: Path, settings: TableSettings) -> Path:
-    from nesydrop.services.s3_store import S3Store
+    from nesydrop.services.store.s3 import S3Store
 
     if not listing.tables:
         raise NesyDropError(f"The drop {location} does not exist, or holds no table.")
@@ -83,7 +83,7 @@ def _download(location: str, listing: Listing, folder: Path, settings: TableSett
 
 
 def _s3_entries(location: str) -> tuple[list[Entry], list[Entry]]:
-    from nesydrop.services.s3_store import S3Store
+    from nesydrop.services.store.s3 import S3Store
 
     parent, _, name = location.rpartition("/")
     if _is_one_file(location):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nesydrop.model.scoring import Scores, score_snapshot
 from nesydrop.progress import with_progress
-from nesydrop.services.tracking import Tracking
+from nesydrop.services.mlflow.tracking import Tracking
 from nesydrop.study.cache import Piece, Result
 from nesydrop.study.data import Material
 from nesydrop.study.design import Design, Variant

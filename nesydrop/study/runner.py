@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from nesydrop.errors import NesyDropError
 from nesydrop.reports.charts import inline_svg
 from nesydrop.reports.pages import render
-from nesydrop.services.tracking import Tracking
+from nesydrop.services.mlflow.tracking import Tracking
 from nesydrop.study import figures
 from nesydrop.study.cache import Piece, Pieces, Result, key_of
 from nesydrop.study.claims import NOTABLE

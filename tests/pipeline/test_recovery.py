@@ -61,7 +61,7 @@ def test_kill_during_training(served, as_of, tmp_path):
     for point, versions in [
         ("torch.optim:AdamW.step", 1),
         ("nesydrop.pipeline.challenger.write_model_card", 2),
-        ("nesydrop.services.registry:Registry.set_champion", 2),
+        ("nesydrop.services.mlflow.registry:Registry.set_champion", 2),
     ]:
         assert exit_code(start("whole_night:learn_if_due", served, as_of, killed_at=point)) == -signal.SIGKILL
         assert (len(served.registry.versions()), served.registry.champion().number) == (versions, 1)
@@ -74,8 +74,8 @@ def test_kill_during_training(served, as_of, tmp_path):
 @pytest.mark.parametrize(
     ("fixture", "point", "call"),
     [
-        ("served", "nesydrop.services.folder_store._write_durably", 6),
-        ("served_from_s3", "nesydrop.services.s3_store:S3Store._put", 8),
+        ("served", "nesydrop.services.store.folder._write_durably", 6),
+        ("served_from_s3", "nesydrop.services.store.s3:S3Store._put", 8),
     ],
 )
 def test_kill_during_publishing(request, as_of, tmp_path, fixture, point, call):

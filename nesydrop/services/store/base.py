@@ -1,4 +1,4 @@
-"""The object store: everything that lasts, on a folder or on S3."""
+"""The interface of the object store, and its JSON records."""
 
 import json
 from abc import ABC, abstractmethod
@@ -110,16 +110,3 @@ class Store(ABC):
 
 def encode_record(record: Record) -> bytes:
     return json.dumps({"format": FORMAT, **record}, indent=1).encode() + b"\n"
-
-
-def open_store(location: str, base: Path = Path()) -> Store:
-    """`location` is s3://bucket/prefix, or a folder relative to `base`."""
-    if location.startswith("s3://"):
-        from nesydrop.services.s3_store import S3Store
-
-        return S3Store(location)
-    if "://" in location:
-        raise NesyDropError(f"Expected a folder or s3://bucket/prefix, got {location}.")
-    from nesydrop.services.folder_store import FolderStore
-
-    return FolderStore((base / Path(location).expanduser()).absolute())

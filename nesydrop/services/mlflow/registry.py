@@ -84,7 +84,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
     from nesydrop.model.network import NeSyDrop
-    from nesydrop.services.tracking import Run, Tracking
+    from nesydrop.services.mlflow.tracking import Run, Tracking
 
 NAME = "nesydrop"
 CHAMPION = "champion"
@@ -100,7 +100,7 @@ class Registry:
 
     def register(self, run: "Run", pyfunc: Path, origin: Origin) -> ModelVersion:
         """The version appears last, with all its tags, so an interrupted training registers nothing."""
-        from nesydrop.services.tracking import unless_it_exists
+        from nesydrop.services.mlflow.tracking import unless_it_exists
 
         with self._client() as client:
             run.log_folder(pyfunc, PYFUNC)

@@ -16,7 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, 
 
 from nesydrop.errors import NesyDropError
 from nesydrop.services.outage import ServiceDown
-from nesydrop.services.store import MANIFEST, THREADS, Entry, Store
+from nesydrop.services.store.base import MANIFEST, THREADS, Entry, Store
 
 RACES = 20
 LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
