@@ -61,7 +61,7 @@ cohorts:
   # Days after a deadline before unsubmitted work counts as missed.
   grace_days: 5
 
-# The model and its training.
+# The model, its rules and its training. Any change here trains a new model.
 model:
   # `live` forecasts from any day of a running course; `paper` is the published method.
   preset: "live"
@@ -71,6 +71,38 @@ model:
   steps: 1500
   # Share of people, chosen by a hash of their id, whose outcomes only the gate sees.
   holdout_share: 0.1
+  # The risk from which a student counts as at risk.
+  at_risk: 0.5
+  # When each atom of the `live` preset holds.
+  thresholds:
+    # Holds above this share of weeks without a login.
+    vle_drop: 0.3
+    # Holds below this share of the work due handed in.
+    assessment_gap: 0.6
+    # Holds above this many days without a login.
+    login_inactive: 30.0
+    # Holds above this many days away from the forum.
+    forum_silent: 90.0
+    # Holds below this change in marks from one assignment to the next.
+    score_declining: -3.0
+    # Holds below this average mark, out of 100.
+    low_scores: 55.0
+  # The rules of the `live` preset: a name, and the atoms that must all hold. Training sets the weights.
+  rules:
+    "gap_and_inactive": ["assessment_gap", "login_inactive"]
+    "inactive_and_silent": ["login_inactive", "forum_silent"]
+    "gap_and_declining": ["assessment_gap", "score_declining"]
+    "drop_and_gap": ["vle_drop", "assessment_gap"]
+    "drop_and_declining": ["vle_drop", "score_declining"]
+    "silent_and_declining": ["forum_silent", "score_declining"]
+    "disengaged": ["vle_drop", "login_inactive", "forum_silent"]
+    "collapse": ["vle_drop", "assessment_gap", "login_inactive", "forum_silent"]
+    "vle_drop": ["vle_drop"]
+    "assessment_gap": ["assessment_gap"]
+    "login_inactive": ["login_inactive"]
+    "forum_silent": ["forum_silent"]
+    "score_declining": ["score_declining"]
+    "low_scores": ["low_scores"]
 
 # The gate that a challenger must pass to become champion.
 promotion:

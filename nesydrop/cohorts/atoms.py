@@ -7,6 +7,7 @@ import numpy as np
 
 from nesydrop.cohorts.features.catalogue import FEATURES, LIVE_FEATURES, PAPER_FEATURES
 from nesydrop.cohorts.measures import Feature, Measures
+from nesydrop.settings.model import Thresholds
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,18 @@ class Atom:
         return np.where(np.isnan(values), self.fires_if_unmeasured, beyond)
 
 
-VLE_DROP = Atom("vle_drop", "Many weeks without a login", "idle_week_share", "above", 0.3)
-ASSESSMENT_GAP = Atom("assessment_gap", "Much of the work not handed in", "submission_rate", "below", 0.6)
-LOGIN_INACTIVE = Atom("login_inactive", "Stopped logging in", "study_days_since_login", "above", 30, True)
-FORUM_SILENT = Atom("forum_silent", "Long away from the forum", "forum_idle_days", "above", 90)
-SCORE_DECLINING = Atom("score_declining", "Falling marks", "mark_slope", "below", -3)
-LOW_SCORES = Atom("low_scores", "Low marks", "mean_mark", "below", 55)
+def _atom(name: str, label: str, feature: str, fires: Literal["above", "below"]) -> Atom:
+    return Atom(name, label, feature, fires, getattr(Thresholds(), name))
+
+
+VLE_DROP = _atom("vle_drop", "Many weeks without a login", "idle_week_share", "above")
+ASSESSMENT_GAP = _atom("assessment_gap", "Much of the work not handed in", "submission_rate", "below")
+LOGIN_INACTIVE = replace(
+    _atom("login_inactive", "Stopped logging in", "study_days_since_login", "above"), fires_if_unmeasured=True
+)
+FORUM_SILENT = _atom("forum_silent", "Long away from the forum", "forum_idle_days", "above")
+SCORE_DECLINING = _atom("score_declining", "Falling marks", "mark_slope", "below")
+LOW_SCORES = _atom("low_scores", "Low marks", "mean_mark", "below")
 
 LIVE_ATOMS = (VLE_DROP, ASSESSMENT_GAP, LOGIN_INACTIVE, FORUM_SILENT, SCORE_DECLINING, LOW_SCORES)
 

@@ -15,10 +15,9 @@ from scipy.sparse import csr_array
 from nesydrop.cohorts.atoms import Recipe
 from nesydrop.cohorts.edits import caught_up, edited
 from nesydrop.cohorts.graph import NODE_TYPES, TARGETS, CompactGraph, compact_graph
-from nesydrop.cohorts.labels import dropout, holdout_hash
+from nesydrop.cohorts.labels import cohort_key, dropout, holdout_hash
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.snapshot import Timeline, build_timeline, cut
-from nesydrop.cohorts.training_key import cohort_key
 from nesydrop.progress import with_progress
 from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.tables.course import Course

@@ -8,6 +8,9 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from nesydrop.cache import content_hash
+from nesydrop.cohorts.snapshot import cut_other_enrolments
+from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
@@ -40,6 +43,13 @@ def finished_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
             if len(ready) == len(term) or days_since_end >= RESULTS_WAIT_DAYS:
                 finished += ready
     return tuple(sorted(finished))
+
+
+def cohort_key(dataset: Dataset, course: Course, settings: CohortSettings) -> str:
+    """A hash of all that a finished cohort's examples are built from. It loads no clicks."""
+    others = cut_other_enrolments(dataset.other_enrolments(course.name), course.length, settings.marking_days)
+    rows = sorted(others.to_csv(index=False).splitlines())
+    return content_hash(course, dataset.fingerprint(course.name), settings, rows)
 
 
 def holdout_hash(id_students: Iterable[str]) -> np.ndarray:

@@ -1,10 +1,11 @@
 """The two presets. They are settings of one model, and a saved model carries its own."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from nesydrop.cohorts.atoms import LIVE_ATOMS, LIVE_RECIPE, PAPER_RECIPE, Recipe
-from nesydrop.cohorts.graph import RELATIONS
+from nesydrop.cohorts.atoms import LIVE_RECIPE, PAPER_RECIPE, Recipe
+from nesydrop.settings.model import LIVE_RULES, PAPER_RULES, ModelSettings
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Phase:
 
 @dataclass(frozen=True)
 class Preset:
+    """All that defines a model but its weights: inputs, atoms, rules, architecture and training."""
+
     name: str
     recipe: Recipe
     rules: tuple[Rule, ...]
@@ -54,23 +57,15 @@ class Preset:
     """The risk from which a student counts as at risk."""
 
 
-PAPER_RULES = (
-    Rule("gap_and_inactive", ("assessment_gap", "login_inactive")),
-    Rule("inactive_and_silent", ("login_inactive", "forum_silent")),
-    Rule("gap_and_declining", ("assessment_gap", "score_declining")),
-    Rule("drop_and_gap", ("vle_drop", "assessment_gap")),
-    Rule("drop_and_declining", ("vle_drop", "score_declining")),
-    Rule("silent_and_declining", ("forum_silent", "score_declining")),
-    Rule("disengaged", ("vle_drop", "login_inactive", "forum_silent")),
-    Rule("collapse", ("vle_drop", "assessment_gap", "login_inactive", "forum_silent")),
-)
-"""R1 to R8 of the paper's Table 4."""
+def _rules(bodies: Mapping[str, tuple[str, ...]]) -> tuple[Rule, ...]:
+    return tuple(Rule(name, body) for name, body in bodies.items())
+
 
 PAPER = Preset(
     name="paper",
     recipe=PAPER_RECIPE,
-    rules=PAPER_RULES,
-    relations=RELATIONS,
+    rules=_rules(PAPER_RULES),
+    relations=("accessed", "submitted", "missed", "co_accessed"),
     width=128,
     layers=3,
     heads=4,
@@ -90,7 +85,7 @@ PAPER = Preset(
 LIVE = Preset(
     name="live",
     recipe=LIVE_RECIPE,
-    rules=(*PAPER_RULES, *(Rule(atom.name, (atom.name,)) for atom in LIVE_ATOMS)),
+    rules=_rules(LIVE_RULES),
     relations=("accessed", "submitted", "missed"),
     width=64,
     layers=1,
@@ -105,4 +100,12 @@ LIVE = Preset(
     rules_follow_day=True,
 )
 
-PRESETS = {preset.name: preset for preset in (LIVE, PAPER)}
+
+def configured_preset(settings: ModelSettings) -> Preset:
+    """The preset that `settings` names, with the analyst's rules and thresholds."""
+    if settings.preset == PAPER.name:
+        return replace(PAPER, at_risk=settings.at_risk)
+    thresholds = dict(settings.thresholds)
+    atoms = tuple(replace(atom, threshold=thresholds[atom.name]) for atom in LIVE.recipe.atoms)
+    recipe = replace(LIVE.recipe, atoms=atoms)
+    return replace(LIVE, recipe=recipe, rules=_rules(settings.rules), at_risk=settings.at_risk)

@@ -14,7 +14,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.model.curriculum import follow_curriculum
 from nesydrop.model.loss import Batch, atom_loss, catching_up_loss, dropout_loss, in_loss
 from nesydrop.model.network import NeSyDrop, best_device
-from nesydrop.model.preset import PRESETS, Preset
+from nesydrop.model.preset import Preset, configured_preset
 from nesydrop.progress import with_progress
 from nesydrop.settings import Settings
 from nesydrop.tables.course import Course
@@ -107,7 +107,7 @@ def train_on_courses(
     dataset: Dataset, courses: tuple[Course, ...], as_of: date, settings: Settings, cache: Path | None = None
 ) -> Training:
     """Train the preset that `settings` names. The graphs are kept in the folder `cache` for next time."""
-    preset = PRESETS[settings.model.preset]
+    preset = configured_preset(settings.model)
     examples = gather_examples(
         dataset,
         courses,

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from nesydrop.cache import cached_folder, checksums, content_hash
 from nesydrop.evaluation.metrics import accuracy_by_day
 from nesydrop.evaluation.model_evaluation import score_in_hindsight
 from nesydrop.model.serialization import load_model, save_model
 from nesydrop.model.training import train_on_courses
 from nesydrop.pipeline.workspace import PARAMS, Workspace
 from nesydrop.reports.models import Provenance, write_model_card
-from nesydrop.services.cache import cached_folder, checksums, content_hash
 from nesydrop.services.mlflow.registry import ModelVersion, Origin
 from nesydrop.services.mlflow.tracking import Run
 from nesydrop.services.pyfunc import save_pyfunc

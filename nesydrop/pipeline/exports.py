@@ -12,13 +12,13 @@ from urllib.parse import unquote
 
 import pandas as pd
 
+from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.csv_files import join_csv, read_csv
 from nesydrop.reports.exports import INTERVENTIONS, REPORT, SCHEMA, SCORES
 from nesydrop.reports.pages import render
 from nesydrop.reports.tutors.index import CohortSummary, write_night_index
-from nesydrop.services.cache import checksums, content_hash
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.tables.course import Course
 

@@ -4,11 +4,11 @@ import logging
 from datetime import date
 from pathlib import Path
 
+from nesydrop.cache import content_hash
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.data import Ingest, ingests, record_ingest
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.validation import write_validation_report
-from nesydrop.services.cache import content_hash
 from nesydrop.services.drops import local_drop
 from nesydrop.tables.validate.validation import Validation, validate_drop
 

@@ -10,6 +10,7 @@ from typing import TypedDict
 import pandas as pd
 from pydantic import BaseModel
 
+from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
 from nesydrop.interventions.caseload import plan_caseload
 from nesydrop.interventions.contacts import opted_out
@@ -19,7 +20,6 @@ from nesydrop.pipeline.exports import INDEX, NIGHTS, fill_out_folder, publish, w
 from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.tutors.index import CohortSummary
-from nesydrop.services.cache import checksums, content_hash
 from nesydrop.services.mlflow.registry import ModelVersion
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.settings import Settings

@@ -4,10 +4,10 @@ import logging
 from datetime import UTC, date, datetime
 from typing import TypedDict
 
+from nesydrop.cache import content_hash
 from nesydrop.cohorts.labels import finished_courses
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.services.cache import content_hash
 from nesydrop.services.mlflow.registry import ModelVersion, Standing, Verdict
 from nesydrop.tables.dataset import Dataset
 

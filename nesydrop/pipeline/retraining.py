@@ -7,13 +7,13 @@ from typing import Literal, TypedDict
 
 from filelock import FileLock
 
-from nesydrop.cohorts.labels import finished_courses
-from nesydrop.cohorts.training_key import training_key
+from nesydrop.cache import content_hash
+from nesydrop.cohorts.labels import cohort_key, finished_courses
 from nesydrop.errors import NesyDropError
+from nesydrop.model.preset import configured_preset
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.promotion import current_verdict, find_serving
 from nesydrop.pipeline.workspace import When, Workspace
-from nesydrop.services.cache import content_hash
 from nesydrop.services.mlflow.registry import ModelVersion, Standing
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
@@ -129,8 +129,10 @@ def training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
 
 
 def _key(workspace: Workspace, dataset: Dataset, courses: tuple[Course, ...]) -> str:
-    """A new release retrains too, because it may measure a feature differently."""
-    return content_hash(training_key(dataset, courses, workspace.settings), metadata.version("nesydrop"))
+    """Equal keys mean the same data, settings and preset, and a release that measures features alike."""
+    model = workspace.settings.model
+    cohorts = [cohort_key(dataset, course, workspace.settings.cohorts) for course in courses]
+    return content_hash(cohorts, model, configured_preset(model), metadata.version("nesydrop"))
 
 
 def _twin(workspace: Workspace, as_of: date, key: str) -> ModelVersion | None:

@@ -93,7 +93,7 @@ class Workspace:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        from nesydrop.services.cache import clear_abandoned
+        from nesydrop.cache import clear_abandoned
 
         clear_abandoned(self.cache("scratch"))
         with TemporaryDirectory(dir=self.cache("scratch")) as folder:

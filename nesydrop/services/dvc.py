@@ -11,8 +11,8 @@ from typing import Any
 
 import yaml
 
+from nesydrop.cache import cached_folder
 from nesydrop.errors import NesyDropError
-from nesydrop.services.cache import cached_folder
 from nesydrop.services.outage import ServiceDown
 from nesydrop.services.store import Store
 from nesydrop.tables.dataset import Dataset

@@ -22,10 +22,16 @@ def _block(name: str, section: Section) -> str:
         body += _comment(type(section).model_fields[key].description)
         if isinstance(value := getattr(section, key), Section):
             body += _block(key, value)
+        elif isinstance(plain, dict) and plain:
+            body += f"{key}:\n" + "".join(f"  {_json(k)}: {_json(v)}\n" for k, v in plain.items())
         else:
-            # JSON is YAML with its text in quotes, so a date typed in its place stays text, as DVC needs.
-            body += f"{key}: {json.dumps(plain, ensure_ascii=False)}\n"
+            body += f"{key}: {_json(plain)}\n"
     return f"{name}:\n{textwrap.indent(body, '  ')}" if body else f"{name}: {{}}\n"
+
+
+def _json(value: object) -> str:
+    """JSON is YAML with its text in quotes, so a date typed in its place stays text, as DVC needs."""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _comment(text: str | None) -> str:

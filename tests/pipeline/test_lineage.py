@@ -5,10 +5,10 @@ import sys
 import pandas as pd
 import pytest
 
+from nesydrop.cache import checksums
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.lineage import reproduce
 from nesydrop.reports.csv_files import read_csv
-from nesydrop.services.cache import checksums
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT
 
 LOAD_AND_PREDICT = """

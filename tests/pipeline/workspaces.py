@@ -6,9 +6,9 @@ from datetime import date
 import pytest
 import yaml
 
+from nesydrop.cache import checksums
 from nesydrop.pipeline.exports import EXPORTS, current_edition
 from nesydrop.pipeline.workspace import Workspace, init_workspace
-from nesydrop.services.cache import checksums
 
 FIRST_NIGHT = date(2024, 12, 9)
 COHORTS = ["AAA_2024J", "BBB_2024J"]

@@ -3,8 +3,8 @@ from datetime import date, timedelta
 
 import pytest
 
+from nesydrop.cache import checksums
 from nesydrop.errors import NesyDropError
-from nesydrop.services.cache import checksums
 from nesydrop.services.dvc import DataVersions
 from nesydrop.services.store import open_store
 from nesydrop.tables.dataset import Dataset

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from nesydrop.cache import checksums
 from nesydrop.errors import NesyDropError
-from nesydrop.services.cache import checksums
 from nesydrop.services.drops import DropIncomplete, list_drop, local_drop
 from nesydrop.services.store import open_store
 from nesydrop.settings.tables import TableSettings

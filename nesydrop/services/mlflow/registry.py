@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_json
 
+from nesydrop.cache import cached_folder, checksums, content_hash
 from nesydrop.errors import NesyDropError
-from nesydrop.services.cache import cached_folder, checksums, content_hash
 
 FORMAT = "1"
 

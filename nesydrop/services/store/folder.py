@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from nesydrop.services.cache import clear_abandoned
+from nesydrop.cache import clear_abandoned
 from nesydrop.services.store.base import Entry, Store
 
 STAGING = ".staging"
