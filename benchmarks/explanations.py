@@ -81,7 +81,7 @@ def student_figures(scores: Scores, explanations: Explanations) -> pd.DataFrame:
             "cohort": scores.snapshot.course.name,
             "row": student.row,
             "complete": bool(student.reason and student.plan.steps and student.lime and student.shap),
-            "under_half": student.plan.reaches_target,
+            "under_half": student.plan.risk_after_plan < 0.5,
             "under_half_carrying_on": student.plan.risk_carrying_on < 0.5,
             "within_limit": all(
                 np.array(astuple(student.plan.effort)) <= np.fmax(limit, astuple(student.plan.recent_effort))

@@ -15,8 +15,8 @@ import torch
 from nesydrop.cohorts.features.background import EDUCATION
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.cohorts.measures import Feature, Topic
-from nesydrop.explain.plans.plan import counted
 from nesydrop.explain.results import LimeBar
+from nesydrop.explain.wording import counted
 from nesydrop.model.frozen_cohort import FrozenCohort
 from nesydrop.model.scoring import Scores, on_track, typical
 from nesydrop.settings.explain import ExplainSettings

@@ -6,8 +6,8 @@ import numpy as np
 
 from nesydrop.cohorts.atoms import LOW_SCORES, SCORE_DECLINING
 from nesydrop.cohorts.features.catalogue import FEATURES
-from nesydrop.explain.plans.plan import counted, percent
 from nesydrop.explain.results import LimeBar, RuleChain
+from nesydrop.explain.wording import counted, percent
 from nesydrop.model.scoring import Scores, on_track, typical
 
 MOST_FACTS = 3
@@ -106,5 +106,5 @@ def _forecast(chain: RuleChain) -> str:
         for name in rule.body:
             share[name] += rule.contribution / len(rule.body)
     atom = max(chain.atoms, key=lambda atom: share[atom.name])
-    chance = percent(atom.forecast)
+    chance = percent(atom.forecast, 0.5)
     return f"The model's forecast for the end of the course: {atom.label.lower()} ({chance} chance)."

@@ -6,12 +6,14 @@ from math import ceil
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.activity import ACTIVITY_GROUPS, NAVIGATION, popularity
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.cohorts.snapshot import Snapshot
-from nesydrop.explain.plans.plan import Plan, spoken
+from nesydrop.explain.plans.plan import Plan
+from nesydrop.explain.wording import spoken
 from nesydrop.interventions.terms import Intervention
 from nesydrop.model.scoring import Scores, on_track
 
@@ -181,17 +183,13 @@ LEAST_SHARE = 0.05
 
 
 class ResourceRanking:
-    """By the share of on-track students who opened each in the last 14 study days, or `ever`.
+    """Resources by the share of on-track students who have `used` each. Menus are left out."""
 
-    Menus and home pages are left out.
-    """
-
-    def __init__(self, scores: Scores, *, ever: bool = False) -> None:
+    def __init__(self, scores: Scores, used: csr_array, when: str) -> None:
         self.activity = activity = scores.measures.activity
-        used = activity.by_resource if ever else activity.recently_by_resource
         self.share = popularity(used[on_track(scores)])
         self.who = "classmates" if scores.at_risk.all() else "on-track classmates"
-        self.when = "have used" if ever else "are using now"
+        self.when = when
         wanted = (self.share >= LEAST_SHARE) & ~activity.is_in(NAVIGATION)
         order = np.argsort(-self.share, kind="stable")
         self.ranked = order[wanted[order]]
@@ -213,36 +211,29 @@ class ResourceRanking:
 
 
 class Actions:
-    """`cases` is the cohort's caseload in priority order, indexed by row of `scores`.
-
-    As published, resources are ranked by all use so far, and any on-track student is a peer without limit.
-    """
+    """The actions of a cohort's `cases`, which are in priority order and indexed by row of `scores`."""
 
     def __init__(
-        self,
-        scores: Scores,
-        cases: pd.DataFrame,
-        opted_out: frozenset[str],
-        peer_limit: int,
-        *,
-        as_published: bool = False,
+        self, scores: Scores, cases: pd.DataFrame, opted_out: frozenset[str], peer_limit: int
     ) -> None:
         self.scores = scores
         self.interventions = cases.intervention.to_dict()
         self.students = scores.snapshot.students.id_student.tolist()
         self.deadlines = Deadlines(scores.snapshot)
-        self.resources = ResourceRanking(scores, ever=as_published)
+        self.resources = ResourceRanking(
+            scores, scores.measures.activity.recently_by_resource, "are using now"
+        )
         self.marks = MarkComparison(scores, self.deadlines)
 
         suitable = ~scores.at_risk & ~scores.snapshot.students.id_student.isin(opted_out).to_numpy()
-        if not as_published:
-            suitable &= ~scores.observed.any(axis=1) & (scores.measures.activity.clicks_in(14) > 0)
+        suitable &= ~scores.observed.any(axis=1) & (scores.measures.activity.clicks_in(14) > 0)
         # Those whom staff will contact tonight choose first, in case peers run short.
         seekers = cases[cases.intervention == Intervention.PEERS].sort_values(
             "raised", ascending=False, kind="stable"
         )
-        limit = len(seekers) if as_published else peer_limit
-        self.peers = match_peers(scores.embedding, seekers.index.tolist(), np.flatnonzero(suitable), limit)
+        self.peers = match_peers(
+            scores.embedding, seekers.index.tolist(), np.flatnonzero(suitable), peer_limit
+        )
 
     def of(self, row: int, plan: Plan) -> Action:
         match self.interventions[row]:
@@ -254,6 +245,4 @@ class Actions:
                 return self.resources.action(row)
             case Intervention.REENGAGEMENT:
                 return reengagement(self.scores, self.deadlines, row)
-            case Intervention.PEERS:
-                return peer_matching(self.peers[row], self.students)
-        return Action.plain("No alarm holds, so the paper's routing gives no intervention.")
+        return peer_matching(self.peers[row], self.students)

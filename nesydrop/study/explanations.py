@@ -13,7 +13,7 @@ from torch import Tensor
 
 from nesydrop.explain.lime import surrogate_solver
 from nesydrop.model.frozen_cohort import FrozenCohort, batches
-from nesydrop.model.scoring import AT_RISK, Scores
+from nesydrop.model.scoring import Scores
 
 ACTIONABLE = ("activity", "forum", "work", "marks")
 AIM = 0.45
@@ -30,10 +30,7 @@ class Counterfactuals:
     risk_after: np.ndarray
     change: np.ndarray
     """Students by inputs, in the model's scaled units."""
-
-    @property
-    def flipped(self) -> np.ndarray:
-        return self.risk_after < AT_RISK
+    flipped: np.ndarray
 
 
 def gradient_search(scores: Scores, rows: np.ndarray | None = None, steps: int = STEPS) -> Counterfactuals:
@@ -48,7 +45,7 @@ def gradient_search(scores: Scores, rows: np.ndarray | None = None, steps: int =
         found = descend(risk_of, own, *bounds(scores, frozen.features, own), steps)
         risk[batch] = risk_of(found).detach().cpu().numpy()[:, 0]
         change[batch] = (found - own).cpu().numpy()[:, 0]
-    return Counterfactuals(rows, scores.risk[rows], risk, change)
+    return Counterfactuals(rows, scores.risk[rows], risk, change, risk < scores.model.preset.at_risk)
 
 
 def bounds(scores: Scores, cohort: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:

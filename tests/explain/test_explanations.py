@@ -72,7 +72,7 @@ def test_one_student_through_the_libraries_gets_the_nights_explanation(
 
 
 def test_a_student_who_is_on_track_can_be_explained(scores, explain_settings):
-    assert explain_student(scores, int(scores.risk.argmin()), explain_settings).plan.reaches_target
+    assert explain_student(scores, int(scores.risk.argmin()), explain_settings).plan.risk_after_plan < 0.5
 
 
 def test_results_do_not_depend_on_the_batch(scores, explanations, explain_settings, monkeypatch):
@@ -96,11 +96,12 @@ def test_nothing_after_the_day_reaches_an_explanation(model, dataset, explain_se
         assert_same(student, other.students[row])
 
 
-def test_the_nightly_path_imports_neither_library():
-    code = (
-        "import sys, nesydrop.explain.explanations; sys.exit('shap' in sys.modules or 'lime' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_a_night_is_explained_without_either_library(scores, explain_settings, monkeypatch):
+    for library in ("shap", "lime", "lime.lime_tabular"):
+        monkeypatch.setitem(sys.modules, library, None)
+    assert explain_cohort(scores, explain_settings).students
+    imported = "import sys, nesydrop.explain.explanations; sys.exit(bool({'shap', 'lime'} & {*sys.modules}))"
+    subprocess.run([sys.executable, "-c", imported], check=True)
 
 
 def only(tables, count):

@@ -3,9 +3,10 @@ from datetime import date
 
 import pytest
 
-from nesydrop.explain.plans.plan import NO_EFFORT, Plan, percent
+from nesydrop.explain.plans.plan import NO_EFFORT, Plan
+from nesydrop.explain.wording import percent
 
-PLAN = Plan(14, date(2024, 12, 3), ("Hand in TMA 1",), (), (), NO_EFFORT, NO_EFFORT, 0.41, 0.74)
+PLAN = Plan(14, date(2024, 12, 3), ("Hand in TMA 1",), (), (), NO_EFFORT, NO_EFFORT, 0.41, 0.74, 0.5)
 
 
 def test_a_plan_gives_both_risks_and_calls_itself_a_what_if():
@@ -21,4 +22,4 @@ def test_a_plan_that_falls_short_says_so():
 
 @pytest.mark.parametrize(("risk", "text"), [(0.0, "1%"), (0.498, "49%"), (0.5, "50%"), (1.0, "99%")])
 def test_percentages_claim_no_certainty_and_keep_to_their_side_of_the_line(risk, text):
-    assert percent(risk) == text
+    assert percent(risk, 0.5) == text

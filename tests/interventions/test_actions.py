@@ -8,14 +8,15 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from nesydrop.interventions import actions
 from nesydrop.interventions.actions import Actions
+from nesydrop.study.interventions import PublishedNight
 
 PLAN = SimpleNamespace(steps=("Hand in TMA 3", "Join the forum"))
 
 
-def action_for(scores, intervention, opted_out=(), **options):
+def action_for(scores, intervention, opted_out=()):
     """The action for the first student."""
     cases = pd.DataFrame({"intervention": [intervention], "raised": True})
-    return Actions(scores, cases, frozenset(opted_out), 3, **options).of(0, PLAN)
+    return Actions(scores, cases, frozenset(opted_out), 3).of(0, PLAN)
 
 
 def test_escalation_gives_the_plan_and_the_missed_work(verdict):
@@ -40,7 +41,7 @@ def test_resources_are_unopened_ones_that_on_track_classmates_use_now(browsing):
 
 
 def test_as_published_resources_are_ranked_over_the_whole_course(browsing):
-    action = action_for(browsing, "resource_recommendation", as_published=True)
+    action = PublishedNight(scores=browsing).content.resources.action(0)
     assert [name for name, _ in action.rows] == ["oucontent book", "resource old", "quiz quiz"]
 
 

@@ -2,13 +2,14 @@ import pytest
 
 from nesydrop.interventions.routing import route
 from nesydrop.model.preset import PAPER
+from nesydrop.study.interventions import published_routes
 
 CORE = ("vle_drop", "assessment_gap", "login_inactive", "forum_silent")
 LOGGED_IN = [("a", "home", 50, 1)]
 
 
-def routed(scores, **options):
-    (row,) = route(scores, **options).itertuples()
+def routed(scores, routing=route):
+    (row,) = routing(scores).itertuples()
     return row.intervention, row.severity, row.basis
 
 
@@ -24,10 +25,10 @@ def routed(scores, **options):
         (("forum_silent",), "peer_matching", "gentle"),
     ],
 )
-@pytest.mark.parametrize("as_published", [False, True])
-def test_observed_atoms_route_in_the_stated_order(verdict, atoms, intervention, severity, as_published):
+@pytest.mark.parametrize("routing", [route, published_routes])
+def test_observed_atoms_route_in_the_stated_order(verdict, atoms, intervention, severity, routing):
     scores = verdict({"a": 0.9}, clicks=LOGGED_IN, observed={"a": atoms})
-    assert routed(scores, as_published=as_published) == (intervention, severity, "observed")
+    assert routed(scores, routing) == (intervention, severity, "observed")
 
 
 def test_only_students_at_risk_are_routed_and_the_line_itself_counts(verdict):
@@ -42,7 +43,7 @@ def test_low_marks_get_score_support(verdict):
 def test_someone_who_stopped_logging_in_is_invited_back_where_the_paper_finds_them_peers(verdict):
     scores = verdict({"a": 0.9}, clicks=LOGGED_IN, observed={"a": ["login_inactive"]}, preset=PAPER)
     assert routed(scores)[0] == "vle_reengagement"
-    assert routed(scores, as_published=True)[0] == "peer_matching"
+    assert routed(scores, published_routes)[0] == "peer_matching"
 
 
 def test_without_an_atom_the_forecast_furthest_above_on_track_classmates_decides(verdict):
@@ -65,7 +66,7 @@ def test_a_likely_collapse_escalates_before_the_thresholds_could(verdict, atoms)
 
 def test_as_published_the_forecast_and_a_missing_start_count_for_nothing(verdict):
     scores = verdict({"a": 0.95}, observed={}, forecast={"a": dict.fromkeys(CORE, 0.99)}, preset=PAPER)
-    assert routed(scores, as_published=True) == ("none", "gentle", "observed")
+    assert routed(scores, published_routes) == ("none", "gentle", "observed")
 
 
 def test_never_logging_in_is_urgent_once_a_deadline_and_its_grace_have_passed(verdict):

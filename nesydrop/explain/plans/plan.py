@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
-from nesydrop.model.scoring import AT_RISK
+from nesydrop.explain.wording import percent, spoken
 
 CAVEAT = "This is the model's what-if, not a proven effect."
 
@@ -54,10 +54,7 @@ class Plan:
     recent_effort: Effort
     risk_after_plan: float
     risk_carrying_on: float
-
-    @property
-    def reaches_target(self) -> bool:
-        return self.risk_after_plan < AT_RISK
+    threshold: float
 
     @property
     def outlook(self) -> str:
@@ -65,31 +62,14 @@ class Plan:
         if not self.days:
             return "The course ends today, so no plan can change the risk."
         risks = (
-            f"Risk on {spoken(self.until)}: {percent(self.risk_after_plan)} with this plan, "
-            f"{percent(self.risk_carrying_on)} carrying on as now."
+            f"Risk on {spoken(self.until)}: {percent(self.risk_after_plan, self.threshold)} with this plan, "
+            f"{percent(self.risk_carrying_on, self.threshold)} carrying on as now."
         )
-        short = f"No plan within the effort limit gets under {AT_RISK:.0%}; this is the best one found."
-        return " ".join([risks, CAVEAT] if self.reaches_target else [risks, short, CAVEAT])
+        line = self.threshold
+        short = f"No plan within the effort limit gets under {line:.0%}; this is the best one found."
+        return " ".join([risks, CAVEAT] if self.risk_after_plan < line else [risks, short, CAVEAT])
 
     @property
     def text(self) -> str:
         """The `plan` column of interventions.csv."""
         return " ".join([*(f"{step}." for step in self.steps), self.outlook])
-
-
-def spoken(when: date) -> str:
-    return f"{when.day} {when:%b}"
-
-
-def percent(probability: float) -> str:
-    """Never a certainty, and never rounded up across the line of being at risk."""
-    highest = AT_RISK - 0.01 if probability < AT_RISK else 0.99
-    return f"{min(max(probability, 0.01), highest):.0%}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: list[str]) -> str:
-    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)

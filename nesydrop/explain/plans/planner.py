@@ -11,8 +11,9 @@ from nesydrop.cohorts.edits import clicks_of, joined, work_by
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.snapshot import Clicks
 from nesydrop.explain.plans.effort import ExtraActivity, ExtraWork
-from nesydrop.explain.plans.plan import NO_EFFORT, Effort, HandIn, Plan, Resource, counted, listed, spoken
+from nesydrop.explain.plans.plan import NO_EFFORT, Effort, HandIn, Plan, Resource
 from nesydrop.explain.plans.what_if import WhatIf, keep_pace
+from nesydrop.explain.wording import counted, listed, spoken
 from nesydrop.model.scoring import Scores, on_track, score_snapshot
 from nesydrop.settings.explain import ExplainSettings
 
@@ -47,24 +48,15 @@ class PlanWriter:
         resources: tuple[Resource, ...],
         effort: Effort,
         recent: Effort,
-        risk: float,
-        risk_carrying_on: float,
+        *risks: float,
     ) -> Plan:
         hand_in = tuple(
             self._hand_in(int(k), int(submitted[k])) for k in np.flatnonzero(~np.isnan(submitted))
         )
         steps = (*_work_steps(hand_in), *_activity_steps(self._days, resources, effort, recent))
-        return Plan(
-            days=self._days,
-            until=self._course.date_of(self._today + self._days),
-            steps=steps if self._days else ("Talk over what comes after the course",),
-            hand_in=hand_in,
-            resources=resources,
-            effort=effort,
-            recent_effort=recent,
-            risk_after_plan=risk,
-            risk_carrying_on=risk_carrying_on,
-        )
+        steps = steps if self._days else ("Talk over what comes after the course",)
+        until = self._course.date_of(self._today + self._days)
+        return Plan(self._days, until, steps, hand_in, resources, effort, recent, *risks)
 
     def _hand_in(self, assessment: int, day: int) -> HandIn:
         identifier, kind, deadline = self._assessments[assessment]
@@ -126,7 +118,7 @@ class Planner:
     """Every plan hands in the work that is owed. Plans differ in activity, and in working ahead."""
 
     def __init__(self, scores: Scores, settings: ExplainSettings) -> None:
-        self.tonight = scores.measures
+        self.tonight, self._threshold = scores.measures, scores.model.preset.at_risk
         self.status_quo = keep_pace(self.tonight, settings.plan_days)
         self._later = WhatIf(score_snapshot(scores.model, self.status_quo.snapshot))
         classmates = on_track(scores)
@@ -148,7 +140,7 @@ class Planner:
         risks = zip(events.risk.tolist(), self._later.scores.risk[rows].tolist(), strict=True)
         efforts = zip(after.efforts.tolist(), before.efforts.tolist(), strict=True)
         return [
-            writer.plan(submitted, resources, Effort(*effort), Effort(*recent), *risk)
+            writer.plan(submitted, resources, Effort(*effort), Effort(*recent), *risk, self._threshold)
             for submitted, resources, (effort, recent), risk in zip(
                 events.submitted, unopened, efforts, risks, strict=True
             )

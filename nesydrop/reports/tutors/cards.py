@@ -1,6 +1,7 @@
 """Students' cards: the data that templates/card.js draws, and one student's view in the terminal."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,10 +10,10 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from nesydrop.cohorts import rowwise
-from nesydrop.explain.plans.plan import percent, spoken
 from nesydrop.explain.results import Explanation
+from nesydrop.explain.wording import percent, spoken
 from nesydrop.interventions.actions import Action
-from nesydrop.interventions.routing import COLLAPSE, NEVER_STARTED, NO_ROUTE
+from nesydrop.interventions.routing import COLLAPSE, NEVER_STARTED
 from nesydrop.interventions.terms import Basis, Intervention, Severity, Status
 from nesydrop.model.scoring import on_track
 from nesydrop.reports.pages import render
@@ -20,9 +21,7 @@ from nesydrop.reports.tutors.cohort_night import CohortNight
 
 LIME_BARS = 6
 SHAP_DIMENSIONS = 3
-LABELS = {term.value: term.label for terms in (Intervention, Severity, Status) for term in terms} | {
-    NO_ROUTE: "No intervention"
-}
+LABELS = {term.value: term.label for terms in (Intervention, Severity, Status) for term in terms}
 
 
 class Case(NamedTuple):
@@ -43,6 +42,7 @@ class Cards:
     def __init__(self, night: CohortNight) -> None:
         self.night = night
         self.scores = night.scores
+        self.percent = partial(percent, threshold=night.scores.model.preset.at_risk)
         self.atom_labels = {atom.name: atom.label for atom in night.scores.model.preset.recipe.atoms}
         self.active_days = _active_days_by_week(
             night.scores.measures.activity.by_day, self.scores.snapshot.day
@@ -79,7 +79,7 @@ class Cards:
 
     def card(self, student: Explanation, case: Case, action: Action | None) -> dict[str, Any]:
         """Without an action there is no plan either: nobody should contact this student."""
-        row, plan = student.row, student.plan
+        row, plan, percent = student.row, student.plan, self.percent
         return {
             "id": student.id_student,
             "risk": percent(student.chain.risk),
@@ -107,7 +107,7 @@ class Cards:
 
     def grounds(self, case: Case) -> str:
         """Why this intervention was chosen."""
-        if case.trigger in ("", NO_ROUTE):
+        if not case.trigger:
             return ""
         special = {
             COLLAPSE: "disengagement from the site, the work and the forum",
@@ -157,7 +157,7 @@ def student_text(night: CohortNight, student: Explanation) -> str:
         lime=student.lime[:LIME_BARS],
         dimensions=SHAP_DIMENSIONS,
         labels=LABELS,
-        percent=percent,
+        percent=Cards(night).percent,
     )
 
 

@@ -70,19 +70,20 @@ class CohortNight:
     data_version: str = ""
     tables: CohortTables | None = None
     """For the risk trend."""
-    as_published: bool = False
-    """Route as the paper does."""
 
     @property
     def as_of(self) -> date:
         return self.scores.snapshot.course.date_of(self.scores.snapshot.day)
 
     @cached_property
+    def routes(self) -> pd.DataFrame:
+        return route(self.scores)
+
+    @cached_property
     def cases(self) -> pd.DataFrame:
         """At-risk students who have not opted out, in priority order, indexed by row of `scores`."""
         course = self.scores.snapshot.course
-        routes = route(self.scores, as_published=self.as_published)
-        routes = routes[~routes.id_student.isin(self.opted_out)]
+        routes = self.routes[~self.routes.id_student.isin(self.opted_out)]
         cases = plan_caseload([routes], self.as_of, None, None, self.settings).set_index("id_student")
         if self.caseload is not None:
             here = self.caseload.code_module.eq(course.module)
@@ -104,9 +105,7 @@ class CohortNight:
 
     @cached_property
     def content(self) -> Actions:
-        return Actions(
-            self.scores, self.cases, self.opted_out, self.settings.peer_limit, as_published=self.as_published
-        )
+        return Actions(self.scores, self.cases, self.opted_out, self.settings.peer_limit)
 
     @cached_property
     def actions(self) -> list[Action]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nesydrop.explain.plans.plan import percent
+from nesydrop.explain.wording import percent
 from nesydrop.interventions.terms import RAISED, Intervention, Outcome, Severity, Status
 from nesydrop.reports.pages import render
 from nesydrop.reports.tutors.cards import LABELS, Cards, Case, embedded
@@ -21,7 +21,7 @@ def cohort_report(night: CohortNight) -> str:
         [
             student.id_student,
             student.chain.risk,
-            percent(student.chain.risk),
+            percent(student.chain.risk, night.scores.model.preset.at_risk),
             change,
             student.reason,
             *case[:5],

@@ -11,16 +11,15 @@ from nesydrop.evaluation.metrics import auc
 from nesydrop.explain.explanations import explain_student
 from nesydrop.explain.results import Explanation
 from nesydrop.explain.shap import atom_shap, stratified_background
-from nesydrop.interventions.routing import NO_ROUTE, route
 from nesydrop.interventions.terms import Intervention, Severity
 from nesydrop.model.scoring import score_snapshot
 from nesydrop.reports.tutors.cards import cards_html
-from nesydrop.reports.tutors.cohort_night import CohortNight
 from nesydrop.settings.explain import ExplainSettings
 from nesydrop.study.cache import Result
 from nesydrop.study.context import Bench
 from nesydrop.study.explanations import gradient_search, paper_lime
 from nesydrop.study.fits import Fit
+from nesydrop.study.interventions import NO_ROUTE, PublishedNight, published_routes
 
 
 def examine_rules(bench: Bench) -> Result:
@@ -151,7 +150,7 @@ CARDS = "cards.html"
 
 
 def route_everyone(bench: Bench) -> Result:
-    by_cohort = {scores.snapshot.course.name: route(scores, as_published=True) for scores in bench.scores()}
+    by_cohort = {scores.snapshot.course.name: published_routes(scores) for scores in bench.scores()}
     routes = pd.concat(by_cohort, names=["cohort", "row"]).reset_index()
     routes["role"] = routes.cohort.map(bench.material.roles)
     counts = pd.crosstab(routes.intervention, routes.severity).reindex(
@@ -176,9 +175,9 @@ def _typical(routes: pd.DataFrame) -> tuple[str, int]:
     return student.cohort, int(student.row)
 
 
-def _card(bench: Bench, cohort: str, row: int) -> tuple[CohortNight, Explanation]:
+def _card(bench: Bench, cohort: str, row: int) -> tuple[PublishedNight, Explanation]:
     """The report is for sharing, so row numbers stand in for the students' identifiers."""
     snapshot = bench.material.snapshot(cohort)
     students = snapshot.students.assign(id_student=snapshot.students.index.map("S{:05}".format))
     scores = score_snapshot(bench.fits[0].model, replace(snapshot, students=students))
-    return CohortNight(scores=scores, as_published=True), explain_student(scores, row, ExplainSettings())
+    return PublishedNight(scores=scores), explain_student(scores, row, ExplainSettings())
