@@ -77,8 +77,8 @@ def backtest(
         ),
     ],
     days: Annotated[
-        str, typer.Option(metavar="N,N", help="Days of the course to score.")
-    ] = "14,28,56,84,112,168",
+        str, typer.Option(metavar="N,N", help="Days of the course to score. By default, promotion.days.")
+    ] = "",
     marking_days: Annotated[
         int | None,
         typer.Option(metavar="N", min=0, help="Days until a tutor's mark is known, in place of the setting."),
@@ -115,7 +115,7 @@ def backtest(
 
     request = step.Request(
         test=_listed(test),
-        days=[int(day) for day in _listed(days)],
+        days=[int(day) for day in _listed(days)] or workspace.settings.promotion.days,
         out=out,
         drop=drop,
         marking_days=marking_days,

@@ -1,15 +1,13 @@
 """The fairness audit: whether a model serves some groups worse, and whether a challenger would."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate
 
 from nesydrop.cohorts.features.background import DEPRIVATION
 from nesydrop.cohorts.rowwise import ratio
 from nesydrop.evaluation.metrics import Estimate, paired, resample, with_outcome
-from nesydrop.model.scoring import AT_RISK
 from nesydrop.tables.schema import COHORT
 
 ATTRIBUTES = {"gender": "Gender", "disability": "Disability", "age_band": "Age", "imd_band": "Deprivation"}
@@ -24,15 +22,6 @@ _NAMES = {
     | dict.fromkeys(DEPRIVATION[3:7], "Middle 40%")
     | dict.fromkeys(DEPRIVATION[7:], "Least deprived 30%"),
 }
-
-
-def groups_of(rows: pd.DataFrame, attribute: str) -> pd.Series:
-    """Each row's group, as a category. A blank is a group of its own, and an unknown value keeps its name."""
-    names = rows[attribute].astype(object).fillna(NOT_RECORDED).replace(_NAMES[attribute])
-    present = set(names.unique())
-    order = dict.fromkeys([*_NAMES[attribute].values(), *sorted(present - {NOT_RECORDED}), NOT_RECORDED])
-    return names.astype(pd.CategoricalDtype([name for name in order if name in present]))
-
 
 FEWEST_CASES = 30
 """People of a group that a figure needs behind it. With fewer it is not shown, and joins no gap."""
@@ -82,8 +71,16 @@ class WidenedGap:
         )
 
 
+def groups_of(rows: pd.DataFrame, attribute: str) -> pd.Series:
+    """Each row's group, as a category. A blank is a group of its own, and an unknown value keeps its name."""
+    names = rows[attribute].astype(object).fillna(NOT_RECORDED).replace(_NAMES[attribute])
+    present = set(names.unique())
+    order = dict.fromkeys([*_NAMES[attribute].values(), *sorted(present - {NOT_RECORDED}), NOT_RECORDED])
+    return names.astype(pd.CategoricalDtype([name for name in order if name in present]))
+
+
 def audit(rows: pd.DataFrame) -> tuple[AttributeAudit, ...]:
-    """Over all the days in `rows` together, with students flagged from a risk of 0.5."""
+    """Each attribute's groups, over all the days in `rows` together. Those `at_risk` count as flagged."""
     rows = with_outcome(rows)
     return tuple(_audit_attribute(rows, attribute) for attribute in ATTRIBUTES)
 
@@ -108,19 +105,9 @@ def widened_gaps(challenger: pd.DataFrame, champion: pd.DataFrame) -> list[Widen
 def _audit_attribute(rows: pd.DataFrame, attribute: str) -> AttributeAudit:
     groups = groups_of(rows, attribute)
     samples = _sample(rows, groups)
-    rates = MetricFrame(
-        metrics={"missed": false_negative_rate, "false_alarms": false_positive_rate},
-        y_true=rows.dropout.astype(int),
-        y_pred=(rows.risk >= AT_RISK).astype(int),
-        sensitive_features=groups.astype(str),
-    ).by_group
     audits = []
     for number, name in enumerate(groups.cat.categories):
         figures = {measure: _estimate(samples[measure][number]) for measure in MEASURES}
-        # fairlearn's own intervals resample rows, which would count a person once for each day.
-        for measure, rate in rates.loc[name].items():
-            figure = figures[measure]
-            figures[measure] = figure and replace(figure, value=float(rate))
         members = rows[groups == name]
         dropouts = members.id_student[members.dropout == 1].nunique()
         audits.append(GroupAudit(name, members.id_student.nunique(), dropouts, figures))
@@ -129,7 +116,7 @@ def _audit_attribute(rows: pd.DataFrame, attribute: str) -> AttributeAudit:
 
 def _sample(rows: pd.DataFrame, groups: pd.Series) -> dict[str, np.ndarray]:
     """[groups, samples] for each measure, NaN for a group with too few cases."""
-    flagged, left, stayed = rows.risk >= AT_RISK, rows.dropout, 1 - rows.dropout
+    flagged, left, stayed = rows.at_risk, rows.dropout, 1 - rows.dropout
     errors = rows.assign(error=flagged != left, group=groups)
     fractions = {
         "missed": (left * ~flagged, left),

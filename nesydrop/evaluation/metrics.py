@@ -18,6 +18,19 @@ from nesydrop.cohorts.rowwise import ratio
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.schema import COHORT
 
+KEY = [*COHORT, "id_student", "day"]
+BINS = 10
+CAPACITY = 0.1
+"""The share of a cohort that staff can contact."""
+
+FIGURES = {
+    "auc": "AUC",
+    "auc_within_cohort": "AUC within cohort",
+    "precision": "Precision at capacity",
+    "calibration_error": "Calibration error",
+    "calibration_error_within_cohort": "Calibration error within cohort",
+    "brier": "Brier score",
+}
 RESAMPLES = 200
 BLOCK_CELLS = 4_000_000
 
@@ -75,21 +88,6 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
     return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
 
 
-KEY = [*COHORT, "id_student", "day"]
-BINS = 10
-CAPACITY = 0.1
-"""The share of a cohort that staff can contact."""
-
-FIGURES = {
-    "auc": "AUC",
-    "auc_within_cohort": "AUC within cohort",
-    "precision": "Precision at capacity",
-    "calibration_error": "Calibration error",
-    "calibration_error_within_cohort": "Calibration error within cohort",
-    "brier": "Brier score",
-}
-
-
 def auc(outcome: ArrayLike, risk: ArrayLike) -> float:
     """NaN unless both outcomes occur."""
     return _unweighted(auc_statistic(np.asarray(outcome, float), np.asarray(risk, float)), outcome)
@@ -141,8 +139,8 @@ def with_outcome(rows: pd.DataFrame) -> pd.DataFrame:
 
 def paired(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows with an outcome that both hold, in the same order."""
-    shared = with_outcome(first).merge(second[[*KEY, "risk"]], on=KEY, suffixes=("", "_second"))
-    return with_outcome(shared), with_outcome(shared.assign(risk=shared.risk_second))
+    shared = with_outcome(first)[[*KEY, "dropout"]].merge(second[KEY])
+    return with_outcome(first.merge(shared)), with_outcome(second.merge(shared))
 
 
 def sample_figures(rows: pd.DataFrame, capacity: float = CAPACITY, resamples: int = RESAMPLES) -> np.ndarray:

@@ -15,11 +15,11 @@ from nesydrop.progress import with_progress
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
-DAYS = (14, 28, 56, 84, 112, 168)
+ATOM_CALIBRATION_LIMIT = 0.05
 
 
 def score_in_hindsight(
-    model: NeSyDrop, dataset: Dataset, courses: Sequence[Course], days: Sequence[int] = DAYS
+    model: NeSyDrop, dataset: Dataset, courses: Sequence[Course], days: Sequence[int]
 ) -> pd.DataFrame:
     """`score_with_outcomes`, with the audit's attributes, `final_result` and `date_unregistration`."""
     frames = []
@@ -30,9 +30,6 @@ def score_in_hindsight(
             columns = [*ATTRIBUTES, "final_result", "date_unregistration"]
             frames.append(scores.drop(columns=columns, errors="ignore").join(facts[columns], on="id_student"))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
-
-
-ATOM_CALIBRATION_LIMIT = 0.05
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ class AtomCheck:
 
 
 @dataclass(frozen=True)
-class Appraisal:
+class Evaluation:
     people: int
     students: dict[str, int]
     """By day."""
@@ -62,11 +59,11 @@ class Appraisal:
     audit: tuple[AttributeAudit, ...]
 
 
-def appraise(rows: pd.DataFrame, preset: Preset, capacity: float = CAPACITY) -> Appraisal:
+def evaluate(rows: pd.DataFrame, preset: Preset, capacity: float = CAPACITY) -> Evaluation:
     """`rows` are as `score_in_hindsight` gives them."""
     rows = with_outcome(rows)
     students = {str(day): int(size) for day, size in rows.groupby("day").size().items()}
-    return Appraisal(
+    return Evaluation(
         people=rows.id_student.nunique(),
         students=students,
         accuracy=by_day(rows, sample_figures(rows, capacity)),

@@ -19,6 +19,8 @@ BLOCK_CELLS = 2**23
 """The most mask cells held at once, which keeps memory linear in a cohort of any size."""
 LEAST_DENSITY = 0.01
 """Below this share of possible edges, a relation is quicker edge by edge."""
+NO_NEIGHBOUR = -1e4
+"""The score of an empty set of neighbours: finite, so that gradients are too, and lost beside any edge."""
 
 
 @dataclass(frozen=True)
@@ -100,10 +102,6 @@ class Adjacency:
         source, _, target = relation
         possible = self.sizes[source] * self.sizes[target]
         return source != target and self.edge_index[relation].shape[1] >= LEAST_DENSITY * possible
-
-
-NO_NEIGHBOUR = -1e4
-"""The score of an empty set of neighbours: finite, so that gradients are too, and lost beside any edge."""
 
 
 def attend_densely(query: Tensor, key: Tensor, value: Tensor, edges: Edges) -> Tensor:

@@ -17,6 +17,7 @@ from nesydrop.model.network import NeSyDrop
 from nesydrop.tables.dataset import CohortTables
 
 AT_RISK = 0.5
+FALLBACK_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,6 @@ def score_with_outcomes(model: NeSyDrop, tables: CohortTables, days: list[int]) 
         score_snapshot(model, cut(timeline, day)).frame() for day in days if day <= tables.course.length
     ]
     return pd.concat(frames).join(later, on="id_student").reset_index(drop=True) if frames else pd.DataFrame()
-
-
-FALLBACK_SHARE = 0.25
 
 
 def on_track(scores: Scores) -> np.ndarray:

@@ -34,6 +34,7 @@ PEOPLE_PER_STEP = 14
 ATOM_WEIGHT = 0.5
 CATCHING_UP_WEIGHT = 2.0
 LOG_EVERY = 25
+SCALING_ROWS = 200_000
 
 
 def take_sampled_steps(
@@ -90,9 +91,6 @@ def take_sampled_steps(
             )
             recent = []
     return curves
-
-
-SCALING_ROWS = 200_000
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def monitor(workspace: Workspace, when: When) -> Monitoring:
     accuracy = tuple(
         check_published(model, dataset, course, scores, settings)
         for course in with_progress(recent, "Checking published scores")
-        if len(scores := _published(store, course))
+        if len(scores := _published(store, course, workspace.settings.promotion.days))
     )
     concerns = gather_concerns(drift, accuracy, as_of, _last_alerted(store, as_of), settings.remind_days)
     retrain, advice = _advise(workspace, as_of, concerns)
@@ -68,10 +68,10 @@ def monitor(workspace: Workspace, when: When) -> Monitoring:
     return Monitoring(review.alerts, continuing, retrain, advice, workspace.link(page))
 
 
-def _published(store: Store, course: Course) -> pd.DataFrame:
+def _published(store: Store, course: Course, days: tuple[int, ...]) -> pd.DataFrame:
     if not (dates := published_dates(store, course)):
         return pd.DataFrame()
-    return pd.concat(read_scores(store, course, night) for night in dates_to_check(course, dates))
+    return pd.concat(read_scores(store, course, night) for night in dates_to_check(course, dates, days))
 
 
 def _last_alerted(store: Store, as_of: date) -> dict[str, date]:

@@ -1,15 +1,15 @@
 """The backtest's page."""
 
+from math import isnan
 from pathlib import Path
+from typing import Any
 
-from markupsafe import Markup
-
-from nesydrop.evaluation.backtest import monotonicity
-from nesydrop.evaluation.backtest.monotonicity import NOTICEABLE
+from nesydrop.evaluation.backtest.monotonicity import NOTICEABLE, SHARE_LIMIT
 from nesydrop.evaluation.backtest.run import MODELS, Findings
-from nesydrop.reports.charts import COLOURS, figure, inline_svg
 from nesydrop.reports.models import write_page_and_figures
 
+COLOURS = ("#1f5fae", "#d55e00", "#009e73", "#cc79a7", "#7a8594", "#e69f00", "#56b4e9", "#1c2430")
+"""Told apart with the common kinds of colour blindness."""
 FEWEST_IN_BIN = 30
 
 
@@ -21,30 +21,19 @@ def write_backtest_report(page: Path, findings: Findings) -> Path:
         findings,
         findings=findings,
         model_labels=MODELS,
-        chart=_chart(findings),
+        series=_series(findings),
         rise=NOTICEABLE,
-        deed_limit=monotonicity.SHARE_LIMIT,
+        rise_limit=SHARE_LIMIT,
     )
 
 
-def _chart(findings: Findings) -> Markup:
-    chart = figure(11.5, 3.9)
-    by_day, calibration = chart.subplots(1, 2)
-    calibration.plot([0, 1], [0, 1], color=COLOURS[-1], linestyle=":", linewidth=1)
+def _series(findings: Findings) -> dict[str, list[dict[str, Any]]]:
+    """A line for each model in each chart."""
+    by_day, calibration = [], []
     for colour, (name, performance) in zip(COLOURS, findings.models.items(), strict=False):
-        style = {"color": colour, "marker": "o", "markersize": 3.5, "zorder": 3 if name == "model" else 2}
-        days = [int(day) for day in performance.accuracy if day != "mean"]
-        aucs = [performance.accuracy[str(day)]["auc"] for day in days]
-        by_day.plot(days, [auc.value for auc in aucs], label=MODELS[name], **style)
-        by_day.fill_between(
-            days, [a.low for a in aucs], [a.high for a in aucs], color=colour, alpha=0.12, lw=0
-        )
-        bins = performance.reliability
-        shown = [number for number, rows in enumerate(bins["rows"]) if rows >= FEWEST_IN_BIN]
-        calibration.plot([bins["risk"][n] for n in shown], [bins["rate"][n] for n in shown], **style)
-    by_day.set(xlabel="Day of the course", ylabel="AUC")
-    calibration.set(xlabel="Risk given", ylabel="Share who failed or withdrew")
-    for axes in (by_day, calibration):
-        axes.grid(axis="y")
-    chart.legend(loc="outside upper center", ncols=len(findings.models), frameon=False)
-    return inline_svg(chart, "Each model's AUC by day, and its risks against the outcome rate")
+        style, bins = {"colour": colour, "name": MODELS[name]}, performance.reliability
+        aucs = [(int(day), of["auc"].value) for day, of in performance.accuracy.items() if day != "mean"]
+        rates = zip(bins["risk"], bins["rate"], bins["rows"], strict=True)
+        by_day.append(style | {"points": [(day, auc) for day, auc in aucs if not isnan(auc)]})
+        calibration.append(style | {"points": [(x, y) for x, y, rows in rates if rows >= FEWEST_IN_BIN]})
+    return {"auc": by_day, "calibration": calibration}

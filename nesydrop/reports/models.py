@@ -14,12 +14,15 @@ from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.evaluation import fairness
 from nesydrop.evaluation.fairness import ATTRIBUTES, FEWEST_CASES
 from nesydrop.evaluation.metrics import FIGURES
-from nesydrop.evaluation.model_evaluation import ATOM_CALIBRATION_LIMIT, Appraisal, appraise
+from nesydrop.evaluation.model_evaluation import ATOM_CALIBRATION_LIMIT, Evaluation, evaluate
 from nesydrop.evaluation.monitoring.alerts import Review
 from nesydrop.model.network import NeSyDrop
 from nesydrop.reports.pages import render
 from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.tables.course import Course
+
+FORMAT = 2
+STAGES = {"Start": 0.0, "Halfway": 0.5, "End": 1.0}
 
 
 def write_page_and_figures(page: Path, template: str, figures: Any, **values: Any) -> Path:
@@ -37,10 +40,6 @@ def write_page_and_figures(page: Path, template: str, figures: Any, **values: An
     page.with_suffix(".json").write_bytes(TypeAdapter(type(figures)).dump_json(figures, indent=1))
     page.write_text(html, encoding="utf-8")
     return page
-
-
-FORMAT = 1
-STAGES = {"Start": 0.0, "Halfway": 0.5, "End": 1.0}
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class ModelCard:
     weights: dict[str, list[float]]
     """Of each rule, at each of `STAGES` of a course."""
     bias: list[float]
-    appraisal: Appraisal | None
+    evaluation: Evaluation | None
     """None if too few people were held out."""
     format: int = FORMAT
 
@@ -80,7 +79,7 @@ def write_model_card(folder: Path, model: NeSyDrop, held_out: pd.DataFrame, prov
         atoms=preset.recipe.atoms,
         weights={rule.name: list(stages) for rule, stages in zip(preset.rules, weights, strict=True)},
         bias=[model.rules.bias(progress).item() for progress in STAGES.values()],
-        appraisal=appraise(held_out, preset) if people >= FEWEST_CASES else None,
+        evaluation=evaluate(held_out, preset) if people >= FEWEST_CASES else None,
     )
     varies = any(len(set(stages)) > 1 for stages in (card.bias, *card.weights.values()))
     return write_page_and_figures(

@@ -104,7 +104,7 @@ class _PlainMarkup(HTMLParser):
             self.parts.append(str(escape(data)))
 
 
-_CHART_HEIGHT, _FEWEST_DAYS = 40, 90
+_FEWEST_DAYS = 90
 
 
 @dataclass(frozen=True)
@@ -119,9 +119,8 @@ class Volume:
     week_before: int
     peak: int
     width: int
-    bars: str
-    """An SVG path in which a day is one unit wide."""
-    silences: str
+    bars: list[tuple[int, int]]
+    silences: list[tuple[int, int]]
 
 
 def write_validation_report(validation: Validation, folder: Path) -> Path:
@@ -139,7 +138,7 @@ def write_validation_report(validation: Validation, folder: Path) -> Path:
     volumes = sorted(
         _volumes(validation), key=lambda v: (not v.is_running, -v.entry.course.start.toordinal())
     )
-    page = render("validation.html", validation=validation, volumes=volumes, height=_CHART_HEIGHT)
+    page = render("validation.html", validation=validation, volumes=volumes)
     (folder / "report.html").write_text(page, encoding="utf-8")
     return folder / "report.html"
 
@@ -157,7 +156,6 @@ def _volumes(validation: Validation) -> Iterator[Volume]:
         clicks = through(entry.daily_clicks, day)
         active = [at for at, count in enumerate(clicks) if count]
         peak = max(clicks)
-        heights = {at: max(_CHART_HEIGHT * clicks[at] / peak, 0.5) for at in active}
         silent = (at for at in range(LEAD_DAYS, len(clicks)) if not clicks[at])
         yield Volume(
             entry=entry,
@@ -168,6 +166,6 @@ def _volumes(validation: Validation) -> Iterator[Volume]:
             week_before=sum(clicks[-14:-7]),
             peak=peak,
             width=max(len(clicks), _FEWEST_DAYS),
-            bars="".join(f"M{at + 0.5} {_CHART_HEIGHT}v-{height:.1f}" for at, height in heights.items()),
-            silences="".join(f"M{at + 0.5} 0v{_CHART_HEIGHT}" for at in silent),
+            bars=[(at, clicks[at]) for at in active],
+            silences=[(at, peak or 1) for at in silent],
         )

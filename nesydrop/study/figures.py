@@ -1,22 +1,28 @@
 """The report's figures. Each is drawn from one experiment's result, and nothing else."""
 
+import io
+import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
+import matplotlib
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from nesydrop.cohorts.graph import TARGETS
 from nesydrop.interventions.terms import Intervention
-from nesydrop.reports.charts import COLOURS, figure
+from nesydrop.reports.backtest import COLOURS
 from nesydrop.study.cache import Result
 from nesydrop.study.claims import PRINTED
 from nesydrop.study.results import at
 
 BLUE, ORANGE, GREEN, PINK, GREY = COLOURS[:5]
+MUTED, GRID = "#5a6575", "#dde2e9"
 
 LABELS = {
     "logistic_regression": "Logistic regression",
@@ -36,9 +42,30 @@ LABELS = {
 } | {kind.value: kind.value.replace("_", " ").capitalize().replace("Vle", "VLE") for kind in Intervention}
 
 
+def inline_svg(panel: Axes, description: str) -> Markup:
+    """The figure that holds `panel`. Text stays text, and the same figure always gives the same markup."""
+    chart = cast(Figure, panel.figure)
+    for axes in chart.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[:].set_color(MUTED)
+        axes.tick_params(color=MUTED, labelsize=9)
+        axes.set_axisbelow(True)
+        for line in (*axes.get_xgridlines(), *axes.get_ygridlines()):
+            line.set_color(GRID)
+    drawn = io.StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": description}):
+        chart.savefig(drawn, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    element = drawn.getvalue().partition("<svg ")[2]
+    # Matplotlib's `*` rule would apply to the whole page.
+    element = re.sub(r"<style.*?</style>", "", element, count=1, flags=re.DOTALL)
+    opening = Markup('<svg role="img" aria-label="{}" style="height: auto" stroke-linejoin="round" ')
+    return opening.format(description) + Markup(element)
+
+
 def panels(*titles: str, height: float = 3.2, **options: Any) -> list[Axes]:
     """Side by side across the page."""
-    row = list(figure(11, height).subplots(1, len(titles), squeeze=False, **options)[0])
+    chart = Figure(figsize=(11, height), layout="constrained")
+    row = list(chart.subplots(1, len(titles), squeeze=False, **options)[0])
     for axes, title in zip(row, titles, strict=True):
         axes.set_title(title, fontsize=10, loc="left")
     return row

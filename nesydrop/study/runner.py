@@ -4,15 +4,11 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 from filelock import FileLock, Timeout
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from nesydrop.errors import NesyDropError
-from nesydrop.reports.charts import inline_svg
 from nesydrop.reports.pages import render
 from nesydrop.services.mlflow.tracking import Tracking
 from nesydrop.study import figures
@@ -37,17 +33,13 @@ def write_report(results: Result, experiments: dict[str, Piece], path: Path) -> 
         done=[experiment for experiment in EXPERIMENTS if experiment.name in experiments],
         missing=[experiment.name for experiment in EXPERIMENTS if experiment.name not in experiments],
         draw=figures,
-        svg=_svg,
+        svg=figures.inline_svg,
         at=at,
         notable=NOTABLE,
         labels=LABELS,
         cards=Markup((routed.folder / CARDS).read_text("utf-8") if routed else ""),
     )
     path.write_text(page, "utf-8")
-
-
-def _svg(axes: Axes, description: str) -> Markup:
-    return inline_svg(cast(Figure, axes.figure), description)
 
 
 @dataclass(frozen=True)

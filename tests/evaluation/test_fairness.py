@@ -1,11 +1,19 @@
 import numpy as np
 import pytest
 
-from nesydrop.evaluation.fairness import audit, widened_gaps
+from nesydrop.evaluation import fairness
+
+
+def flagged(rows):
+    return rows.assign(at_risk=rows.risk >= 0.5)
+
+
+def widened_gaps(challenger, champion):
+    return fairness.widened_gaps(flagged(challenger), flagged(champion))
 
 
 def by_name(rows, attribute):
-    found = next(one for one in audit(rows) if one.attribute == attribute)
+    found = next(one for one in fairness.audit(flagged(rows)) if one.attribute == attribute)
     return {group.name: group for group in found.groups}, found.gaps
 
 

@@ -22,8 +22,12 @@ def rows():
     return pd.concat([people.assign(day=day) for day in (14, 56)], ignore_index=True)
 
 
+def flagged(rows):
+    return rows if rows is None or rows.empty else rows.assign(at_risk=rows.risk >= 0.5)
+
+
 def refusals(challenger, champion=None, **limits):
-    checks = run_checks(challenger, champion, PromotionSettings(**limits))
+    checks = run_checks(flagged(challenger), flagged(champion), PromotionSettings(**limits))
     return " ".join(check.reason for check in checks if not check.passed)
 
 

@@ -24,11 +24,11 @@ def test_the_card_gives_the_models_data_accuracy_weights_and_atoms(tmp_path, mod
     page = write_model_card(tmp_path, model, rows, provenance).read_text()
     card = json.loads((tmp_path / "model_card.json").read_text())
     expected = roc_auc_score(rows.dropout, rows.risk)
-    assert card["appraisal"]["accuracy"]["56"]["auc"]["value"] == pytest.approx(expected)
+    assert card["evaluation"]["accuracy"]["56"]["auc"]["value"] == pytest.approx(expected)
     assert f"{expected:.3f}" in page
     assert provenance.data_version in page
     assert [stages[1] for stages in card["weights"].values()] == model.rules.weights(0.5).tolist()
-    atom = next(atom for atom in card["appraisal"]["atoms"] if atom["name"] == "low_scores")
+    atom = next(atom for atom in card["evaluation"]["atoms"] if atom["name"] == "low_scores")
     assert atom["auc"]["value"] == pytest.approx(
         roc_auc_score(rows.final_low_scores, rows.forecast_low_scores)
     )

@@ -23,6 +23,26 @@ from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
 MOST_ROWS = 400_000
+TREES = {
+    "objective": "binary",
+    "metric": "auc",
+    "learning_rate": 0.05,
+    "feature_fraction": 0.3,
+    "lambda_l2": 10,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+TREE_GRID = [
+    {"num_leaves": leaves, "extra_trees": randomised}
+    for leaves in (4, 7, 15, 63)
+    for randomised in (False, True)
+]
+MOST_ROUNDS, PATIENCE = 1500, 50
+HIDDEN_MODULE_SHARE = 0.1
+PENALTY_GRID = (0.0001, 0.001, 0.01, 0.1, 1.0)
+TUNING_ROWS, VALIDATION_ROWS, LOGISTIC_ROWS = 120_000, 40_000, 150_000
 
 
 @dataclass(frozen=True)
@@ -65,28 +85,6 @@ def feature_rows(
                 )
                 features.append(model.preset.recipe.student_matrix(measures)[kept])
     return FeatureRows(pd.concat(facts, ignore_index=True), np.concatenate(features))
-
-
-TREES = {
-    "objective": "binary",
-    "metric": "auc",
-    "learning_rate": 0.05,
-    "feature_fraction": 0.3,
-    "lambda_l2": 10,
-    "max_bin": 63,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbosity": -1,
-}
-TREE_GRID = [
-    {"num_leaves": leaves, "extra_trees": randomised}
-    for leaves in (4, 7, 15, 63)
-    for randomised in (False, True)
-]
-MOST_ROUNDS, PATIENCE = 1500, 50
-HIDDEN_MODULE_SHARE = 0.1
-PENALTY_GRID = (0.0001, 0.001, 0.01, 0.1, 1.0)
-TUNING_ROWS, VALIDATION_ROWS, LOGISTIC_ROWS = 120_000, 40_000, 150_000
 
 
 @dataclass(frozen=True)

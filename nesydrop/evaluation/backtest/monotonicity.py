@@ -17,10 +17,11 @@ from nesydrop.tables.dataset import Dataset
 
 NOTICEABLE = 0.01
 DAYS = 14
+SHARE_LIMIT = 0.01
 
 
 def risk_rises(scores: Scores) -> pd.DataFrame:
-    """The change in each student's risk from each good deed, or NaN where they have no room for it.
+    """The change in each student's risk from each edit, or NaN where they have no room for it.
 
     - `hand_in_missing_work`: all of it, tonight. A mark that is known at once is their own average.
     - `be_active_lately`: tonight's risk, had they been as active as the median on-track student for 14 days.
@@ -44,7 +45,7 @@ def risk_rises(scores: Scores) -> pd.DataFrame:
 
 
 def share_raised(rises: pd.DataFrame) -> pd.DataFrame:
-    """For each deed, the share whose risk rises noticeably: of everyone, and of those with room for it."""
+    """For each edit, the share whose risk rises noticeably: of everyone, and of those with room for it."""
     raised = (rises > NOTICEABLE).sum()
     return pd.DataFrame({"of_all": raised / len(rises), "of_those_with_room": raised / rises.count()})
 
@@ -62,14 +63,11 @@ def _more_active(what_if: WhatIf, classmates: np.ndarray, days: int) -> np.ndarr
     return np.where(np.bincount(extra.student, minlength=size) > 0, change, np.nan)
 
 
-SHARE_LIMIT = 0.01
-
-
 @dataclass(frozen=True)
-class DeedCheck:
+class MonotonicityCheck:
     name: str
     cases: int
-    """Students and days to which the deed applies."""
+    """Students and days to which the edit applies."""
     raised_of_all: float
     """The share of all students and days whose risk it raises noticeably."""
     raised_of_cases: float
@@ -81,17 +79,17 @@ class DeedCheck:
         return self.raised_of_all < SHARE_LIMIT
 
 
-def check_good_deeds(model: NeSyDrop, dataset: Dataset, split: Split) -> tuple[DeedCheck, ...]:
-    """On every test cohort and day. A deed that applies to nobody is left out."""
+def check_monotonicity(model: NeSyDrop, dataset: Dataset, split: Split) -> tuple[MonotonicityCheck, ...]:
+    """On every test cohort and day. A edit that applies to nobody is left out."""
     frames = []
-    for course in with_progress(split.test, "Trying good deeds"):
+    for course in with_progress(split.test, "Checking monotonicity"):
         timeline = build_timeline(dataset.cohort(course.name), model.cohort_settings)
         snapshots = (cut(timeline, day) for day in split.days if day <= course.length)
         frames += [risk_rises(score_snapshot(model, one)) for one in snapshots if len(one.students)]
     rises = pd.concat(frames)
     shares = share_raised(rises)
     return tuple(
-        DeedCheck(
+        MonotonicityCheck(
             name=str(name),
             cases=int(changes.count()),
             raised_of_all=float(shares.of_all[name]),

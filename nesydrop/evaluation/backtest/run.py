@@ -9,7 +9,7 @@ import pandas as pd
 
 from nesydrop.cohorts.rowwise import ratio
 from nesydrop.evaluation.backtest.baselines import FeatureRows, Tuning, baseline_risks, feature_rows, tune
-from nesydrop.evaluation.backtest.monotonicity import DeedCheck, check_good_deeds
+from nesydrop.evaluation.backtest.monotonicity import MonotonicityCheck, check_monotonicity
 from nesydrop.evaluation.backtest.split import Split
 from nesydrop.evaluation.metrics import (
     KEY,
@@ -22,12 +22,24 @@ from nesydrop.evaluation.metrics import (
     with_outcome,
     within_capacity,
 )
-from nesydrop.evaluation.model_evaluation import Appraisal, appraise, score_in_hindsight
+from nesydrop.evaluation.model_evaluation import Evaluation, evaluate, score_in_hindsight
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.training import train_on_courses
 from nesydrop.settings import Settings
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.schema import COHORT
+
+log = logging.getLogger(__name__)
+
+FORMAT = 2
+MODELS = {
+    "model": "NeSy-Drop",
+    "unseen": "NeSy-Drop, without the module",
+    "trees": "Boosted trees",
+    "logistic": "Logistic regression",
+    "paper": "The paper preset",
+    "inactivity": "Days without a login",
+}
 
 
 @dataclass(frozen=True)
@@ -55,16 +67,6 @@ def warning_time(rows: pd.DataFrame, capacity: float) -> WarningTime | None:
         return np.stack([ratio(warned[-1], weights.sum(axis=0)), median])
 
     return WarningTime(len(days), *map(Estimate.of, resample(leavers.reset_index().id_student, statistic)))
-
-
-MODELS = {
-    "model": "NeSy-Drop",
-    "unseen": "NeSy-Drop, without the module",
-    "trees": "Boosted trees",
-    "logistic": "Logistic regression",
-    "paper": "The paper preset",
-    "inactivity": "Days without a login",
-}
 
 
 @dataclass(frozen=True)
@@ -95,11 +97,6 @@ def compare_models(rows: pd.DataFrame, models: list[str], capacity: float) -> di
     }
 
 
-FORMAT = 1
-
-log = logging.getLogger(__name__)
-
-
 @dataclass(frozen=True)
 class Findings:
     """Everything in the report. It names no student."""
@@ -111,9 +108,9 @@ class Findings:
     capacity: float
     tuning: Tuning
     models: dict[str, Performance]
-    """By `comparison.MODELS`."""
-    appraisal: Appraisal
-    good_deeds: tuple[DeedCheck, ...]
+    """By `MODELS`."""
+    evaluation: Evaluation
+    monotonicity: tuple[MonotonicityCheck, ...]
     modules_left_out: dict[str, dict[str, Performance]]
     """By module, then by model. Only `model` has seen the module, and `lead` is that of `unseen`."""
     format: int = FORMAT
@@ -162,8 +159,8 @@ class Backtest:
             capacity=capacity,
             tuning=tuning,
             models=compare_models(risks, compared, capacity),
-            appraisal=appraise(rows, model.preset, capacity),
-            good_deeds=check_good_deeds(model, self.dataset, self.split),
+            evaluation=evaluate(rows, model.preset, capacity),
+            monotonicity=check_monotonicity(model, self.dataset, self.split),
             modules_left_out={
                 module: compare_models(
                     self._without(module, ours, training, test, tuning),

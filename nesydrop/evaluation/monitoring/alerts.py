@@ -11,7 +11,7 @@ import pandas as pd
 from nesydrop.cohorts.labels import dropout
 from nesydrop.evaluation.fairness import FEWEST_CASES
 from nesydrop.evaluation.metrics import KEY, Estimate, accuracy_by_day, by_name, sample_figures, with_outcome
-from nesydrop.evaluation.model_evaluation import DAYS, score_in_hindsight
+from nesydrop.evaluation.model_evaluation import score_in_hindsight
 from nesydrop.evaluation.monitoring.drift import CohortDrift, past_presentations
 from nesydrop.model.network import NeSyDrop
 from nesydrop.settings.monitor import MonitorSettings
@@ -31,9 +31,9 @@ class PublishedAccuracy:
     shortfalls: dict[str, str]
 
 
-def dates_to_check(course: Course, published: list[date]) -> list[date]:
-    """The nights nearest to the backtest's days, so that the figures can be set side by side."""
-    return sorted({min(published, key=lambda when: abs(course.day_of(when) - day)) for day in DAYS})
+def dates_to_check(course: Course, published: list[date], days: Sequence[int]) -> list[date]:
+    """The nights nearest to the gate's `days`, so that the figures can be set side by side."""
+    return sorted({min(published, key=lambda when: abs(course.day_of(when) - day)) for day in days})
 
 
 def check_published(

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from xgboost import XGBClassifier
 
 from nesydrop.evaluation.metrics import Estimate, accuracy_by_day, auc_statistic, resample
-from nesydrop.evaluation.model_evaluation import DAYS, score_in_hindsight
+from nesydrop.evaluation.model_evaluation import score_in_hindsight
 from nesydrop.model.network import Scaling
 from nesydrop.model.preset import Preset
 from nesydrop.study.cache import Result
@@ -133,7 +133,7 @@ def measure_by_day(bench: Bench) -> Result:
     dataset = bench.material.dataset
     courses = [dataset.course(name) for name in bench.material.cohorts("test")]
     last = min(course.length for course in courses)
-    days = [*(day for day in DAYS if day < last), last]
+    days = [*(day for day in bench.material.settings.promotion.days if day < last), last]
     return {
         fit.variant.preset.name: accuracy_by_day(score_in_hindsight(fit.model, dataset, courses, days))
         .drop("mean")

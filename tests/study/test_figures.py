@@ -1,13 +1,13 @@
 from xml.etree import ElementTree
 
-from nesydrop.reports.charts import figure, inline_svg
+from nesydrop.study.figures import inline_svg, panels
 
 
 def draw(label):
-    chart = figure()
-    chart.subplots().plot([0, 1], label=label)
-    chart.legend()
-    return inline_svg(chart, label)
+    (axes,) = panels("A title")
+    axes.plot([0, 1], label=label)
+    axes.legend()
+    return inline_svg(axes, label)
 
 
 def test_labels_stay_text():
