@@ -32,7 +32,7 @@ class Analysis:
         self._workspace = Workspace.open(workspace) if self._serves else Workspace(scratch, Settings())
         self._scores: dict[str, Scores] = {}
         self.as_of = self._workspace.as_of(as_of)
-        self.dataset = read_any_drop(self._workspace, str(drop), scratch / "tables")
+        self.dataset = read_any_drop(self._workspace, str(drop), scratch / "tables", self.as_of)
 
     @property
     def cohorts(self) -> list[str]:

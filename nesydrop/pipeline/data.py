@@ -55,14 +55,14 @@ def dataset_for(workspace: Workspace, as_of: date, data_version: str | None = No
     return workspace.versions.open(data_version or ingest_for(workspace.store, as_of)["data_version"])
 
 
-def read_any_drop(workspace: Workspace, location: str, out: Path) -> Dataset:
-    """Read a drop into `out`, without judging its feeds or storing it."""
+def read_any_drop(workspace: Workspace, location: str, out: Path, as_of: date | None = None) -> Dataset:
+    """A drop, validated and read into `out`. Nothing is stored."""
     from nesydrop.services.drops import local_drop
     from nesydrop.tables.read.drop import read_drop
 
     settings = workspace.settings.tables
     with workspace.scratch() as scratch, local_drop(location, scratch, settings) as drop:
-        return read_drop(drop, out, settings, workspace.suites)
+        return read_drop(drop, out, settings, workspace.suites, as_of)
 
 
 def given_or_current(workspace: Workspace, drop: str | None, scratch: Path) -> Dataset:

@@ -10,7 +10,8 @@ from nesydrop.pipeline.data import Ingest, ingests, record_ingest
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.validation import write_validation_report
 from nesydrop.services.drops import local_drop
-from nesydrop.tables.validate.validation import Validation, validate_drop
+from nesydrop.tables.read.drop import validate_drop
+from nesydrop.tables.validate.validation import Validation
 
 log = logging.getLogger(__name__)
 

@@ -18,6 +18,7 @@ from nesydrop.tables.feeds import LEAD_DAYS, CohortEntry, through
 from nesydrop.tables.validate.validation import Validation
 
 _KEPT_TAGS = frozenset("div span p ul li table thead tbody tr th td h3 h4 h5 h6 strong em".split())  # noqa: SIM905
+_FEWEST_DAYS = 90
 
 
 def write_data_docs(validation: Validation, folder: Path) -> None:
@@ -104,9 +105,6 @@ class _PlainMarkup(HTMLParser):
             self.parts.append(str(escape(data)))
 
 
-_FEWEST_DAYS = 90
-
-
 @dataclass(frozen=True)
 class Volume:
     """One cohort's daily clicks up to the as-of date, as a bar chart."""
@@ -149,9 +147,11 @@ def _as_text(cells: pd.Series) -> pd.Series:
 
 
 def _volumes(validation: Validation) -> Iterator[Volume]:
+    if (as_of := validation.as_of) is None:
+        return
     for entry in validation.cohorts:
         course = entry.course
-        if (day := min(course.day_of(validation.as_of), course.length)) < 0:
+        if (day := min(course.day_of(as_of), course.length)) < 0:
             continue
         clicks = through(entry.daily_clicks, day)
         active = [at for at, count in enumerate(clicks) if count]
@@ -160,7 +160,7 @@ def _volumes(validation: Validation) -> Iterator[Volume]:
         yield Volume(
             entry=entry,
             day=day,
-            is_running=course.is_running(validation.as_of),
+            is_running=course.is_running(as_of),
             last_click=course.date_of(active[-1] - LEAD_DAYS) if active else None,
             last_week=sum(clicks[-7:]),
             week_before=sum(clicks[-14:-7]),

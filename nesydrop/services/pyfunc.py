@@ -65,7 +65,7 @@ class DropScorer(PythonModel):
         frames = []
         with TemporaryDirectory() as scratch:
             with local_drop(drop, Path(scratch), self.settings) as local:
-                dataset = read_drop(local, Path(scratch, "tables"), self.settings, self.suites)
+                dataset = read_drop(local, Path(scratch, "tables"), self.settings, self.suites, as_of)
             held = held_back(dataset, as_of)
             for course in dataset.running(as_of):
                 if course.name in held:

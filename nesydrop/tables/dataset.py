@@ -15,6 +15,10 @@ from nesydrop.tables.course import Course
 from nesydrop.tables.feeds import CohortEntry, feed_fault
 from nesydrop.tables.schema import COHORT, STUDENT_INFO, STUDENT_REGISTRATION, Table
 
+FORMAT = 1
+INDEX = "index.json"
+_DAYS = ["start_day", "end_day", "date_registration", "date_unregistration"]
+
 
 @dataclass(frozen=True)
 class CohortTables:
@@ -44,11 +48,8 @@ class CohortTables:
     id_student, code_module, start_day, end_day, date_registration, date_unregistration, final_result"""
 
 
-_DAYS = ["start_day", "end_day", "date_registration", "date_unregistration"]
-
-
 class OtherEnrolments:
-    """`students.cohort` is a position in `courses`."""
+    """Everyone's enrolments, looked up by cohort. `students.cohort` is a position in `courses`."""
 
     def __init__(self, courses: list[Course], students: pd.DataFrame) -> None:
         self._starts = np.array([course.start.toordinal() for course in courses])
@@ -73,10 +74,6 @@ class OtherEnrolments:
         rows = rows[rows.cohort != cohort].reset_index(drop=True)
         rows[_DAYS] -= self._starts[cohort]
         return rows[["id_student", "code_module", *_DAYS, "final_result"]]
-
-
-FORMAT = 1
-INDEX = "index.json"
 
 
 class Dataset:

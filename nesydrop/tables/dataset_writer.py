@@ -25,18 +25,21 @@ from nesydrop.tables.schema import COHORT, TABLES, Kind
 from nesydrop.tables.validate.findings import over_limit
 
 COLUMNS = ["id_student", "id_site", "date", "sum_click"]
+COHORTS_AT_ONCE = 2
 _FEWEST_IN_DAY, _FEWEST_OF_STUDENT = 12, 40
 
 
 @dataclass(frozen=True)
 class Doubling:
-    """Rows may repeat (7% of OULAD's do), but not every single row of a day or of a student."""
+    """The days and students whose every row is repeated. Some repeats are usual: 7% of OULAD's rows."""
 
     days: list[int]
     students: int
 
 
 class ClickSpill:
+    """Each cohort's click rows, kept on disk until they are summed."""
+
     def __init__(self, scratch: Path, courses: list[Course], max_rows: int) -> None:
         self._scratch, self._courses, self._max_rows = scratch, courses, max_rows
         self._rows: Counter[int] = Counter()
@@ -105,12 +108,9 @@ def _wholly_repeated(
     )
 
 
-COHORTS_AT_ONCE = 2
-
-
 @contextmanager
 def scratch_beside(out: Path) -> Iterator[Path]:
-    """On the same disk as `out`, which must be absent, empty or a data version."""
+    """A scratch folder on the same disk as `out`, which must be absent, empty or a data version."""
     if out.exists() and not (out / INDEX).is_file() and (out.is_file() or any(out.iterdir())):
         raise NesyDropError(f"{out} holds something other than a data version. Choose an empty folder.")
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -45,7 +45,7 @@ def assert_next_run_recovers(workspace, next_drop, tmp_path):
 
 def test_kill_during_ingest(served, next_drop, tmp_path):
     for point, call in [
-        ("nesydrop.tables.validate.validation.write_dataset", 1),
+        ("nesydrop.tables.read.drop.write_dataset", 1),
         ("dvc_objects.db:ObjectDB.add", 3),
         ("nesydrop.pipeline.ingestion.record_ingest", 1),
     ]:

@@ -8,7 +8,7 @@ import pytest
 from nesydrop.reports.validation import write_validation_report
 from nesydrop.settings.tables import TableSettings
 from nesydrop.shipped import shipped_suites
-from nesydrop.tables.validate.validation import validate_drop
+from nesydrop.tables.read.drop import validate_drop
 
 MARKUP = "<img src=x onerror=alert(1)>$x"
 

@@ -5,9 +5,8 @@ import pytest
 
 from nesydrop.settings.tables import TableSettings
 from nesydrop.shipped import shipped_suites
-from nesydrop.tables.read.drop import read_drop
+from nesydrop.tables.read.drop import read_drop, validate_drop
 from nesydrop.tables.simulation import simulate
-from nesydrop.tables.validate.validation import validate_drop
 from tests.tables.drops import AS_OF, write
 
 

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -10,6 +8,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.read.drop import read_drop
 from tests.tables.drops import add_rows, in_cohort, write
+from tests.tables.faults import FAULTS
 
 
 def files(dataset):
@@ -51,7 +50,8 @@ def test_a_data_version_gives_back_a_drop_of_itself(clean, tmp_path):
 def test_cohorts_with_one_student_or_none_can_be_read(tables, tmp_path):
     for name in ("studentInfo", "studentRegistration", "studentVle"):
         tables[name] = tables[name][in_cohort(tables[name], "AAA_2023J")].query("id_student == '100001'")
-    tables["studentAssessment"] = tables["studentAssessment"].head(0)
+    work = tables["studentAssessment"]
+    tables["studentAssessment"] = work[work.id_student == "100001"].head(1)
     dataset = read_drop(write(tables, tmp_path / "drop"), tmp_path / "out")
     assert set(dataset.cohort("AAA_2023J").student_vle.id_student) == {"100001"}
     assert dataset.cohort("BBB_2024J").student_vle.empty
@@ -78,20 +78,9 @@ def test_an_unknown_cohort_or_format_is_named(clean, tmp_path):
         Dataset(copy)
 
 
-def test_reading_does_not_import_great_expectations():
-    code = "import sys, nesydrop.tables.read.drop; sys.exit('great_expectations' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def test_reading_without_validation_still_refuses_marks_on_another_scale(drop, tmp_path):
-    file = shutil.copytree(drop, tmp_path / "drop") / "studentAssessment.csv"
-    pd.read_csv(file).eval("score = score / 100").to_csv(file, index=False)
-    with pytest.raises(NesyDropError, match="0-1 scale"):
-        read_drop(file.parent, tmp_path / "dataset")
-
-
-def test_reading_without_validation_still_refuses_clicks_that_were_delivered_twice(tables, tmp_path):
-    tables["studentVle"] = pd.concat([tables["studentVle"]] * 2)
-    with pytest.raises(NesyDropError, match="delivered twice"):
-        read_drop(write(tables, tmp_path / "drop"), tmp_path / "dataset")
+@pytest.mark.parametrize("name", ["empty_table", "marks_from_nought_to_one", "last_day_appended_twice"])
+def test_reading_refuses_what_validation_refuses(name, tables, tmp_path):
+    make, words = FAULTS[name]
+    with pytest.raises(NesyDropError, match=words[0]):
+        read_drop(make(tables, tmp_path / "drop"), tmp_path / "dataset")
     assert not (tmp_path / "dataset").exists()

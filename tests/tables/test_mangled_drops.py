@@ -4,6 +4,8 @@ import csv
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -52,29 +54,39 @@ def test_any_mix_of_styles_gives_the_clean_version(clean_tables, clean, chosen):
         assert read_drop(Path(folder), Path(folder, "out")).version == clean.version
 
 
-@settings(max_examples=30)
+@pytest.fixture(scope="module")
+def short(clean_tables, tmp_path_factory):
+    """The clean tables with fewer clicks, and the rows that they are stored as."""
+    first = clean_tables["studentVle"].groupby(["code_module", "code_presentation"]).head(1000)
+    tables, folder = clean_tables | {"studentVle": first}, tmp_path_factory.mktemp("short")
+    return tables, stored_rows(read_drop(write(tables, folder / "drop"), folder / "out"), folder / "back")
+
+
+def stored_rows(dataset, folder):
+    dataset.write_drop(folder)
+    frames = {table.name: pd.read_parquet(table) for table in folder.iterdir()}
+    return {name: set(rows.to_csv(index=False).splitlines()) for name, rows in frames.items()}
+
+
+@pytest.mark.parametrize("table", TABLES)
+@settings(max_examples=4)
 @given(
-    table=st.sampled_from(list(TABLES)),
     place=st.integers(0, 1000),
     junk=st.sampled_from([b'"', b"\0", b"\xff", b",", b",,,x", b"\n", b'"\n"', b"=1+1", b"e99", b"\r", b";"]),
 )
-@example(table="studentVle", place=500, junk=b'\n"')
-def test_damage_to_one_row_is_refused_or_stays_in_that_row(clean_tables, table, place, junk):
-    first = clean_tables["studentVle"].groupby(["code_module", "code_presentation"]).head(1000)
-    tables = clean_tables | {"studentVle": first}
+@example(place=500, junk=b'\n"')
+@example(place=500, junk=b"\0")
+def test_damage_to_one_row_is_refused_or_stays_in_that_row(short, table, place, junk):
+    tables, before = short
     with tempfile.TemporaryDirectory() as folder:
         path = write(tables, Path(folder, "drop")) / f"{table}.csv"
         content = path.read_bytes()
         at = len(content) * place // 1000
         path.write_bytes(content[:at] + junk + content[at:])
         try:
-            dataset, refusal = read_drop(path.parent, Path(folder, "out")), None
+            after = stored_rows(read_drop(path.parent, Path(folder, "out")), Path(folder, "back"))
         except NesyDropError as error:
-            refusal = str(error)
-        if refusal:
-            assert table in refusal
-        elif table in ("studentVle", "studentAssessment"):
-            entries = [dataset.entry(course.name) for course in dataset.courses]
-            clicks = first.sum_click.astype(int)
-            assert abs(sum(entry.clicks for entry in entries) - clicks.sum()) <= clicks.max()
-            assert len(tables["studentAssessment"]) - sum(entry.submissions for entry in entries) in (0, 1)
+            assert table in str(error)
+            return
+    for name, rows in before.items():
+        assert max(len(rows - after[name]), len(after[name] - rows)) <= (name == table), name

@@ -147,7 +147,7 @@ def test_the_unpacked_size_is_limited(clean_drop, validate, tmp_path):
     assert "max_unpacked_gigabytes" in validate(tmp_path / "drop.zip", settings=settings).message()
 
 
-def test_any_expectation_added_to_a_suite_changes_the_verdict(clean_drop, validate, suites_with):
+def test_any_expectation_added_to_a_suite_changes_the_verdict(clean_drop, validate, suites_with, tmp_path):
     suites = suites_with(
         "studentInfo",
         {"type": "expect_column_values_to_match_regex", "kwargs": {"column": "id_student", "regex": "^S"}},
@@ -160,6 +160,20 @@ def test_any_expectation_added_to_a_suite_changes_the_verdict(clean_drop, valida
     block, warning = validate(clean_drop, suites=suites).findings
     assert (block.level, block.count, block.examples[0].row) == ("block", 240, 2)
     assert (warning.level, warning.column) == ("warn", "studied_credits")
+    with pytest.raises(NesyDropError, match="match_regex"):
+        read_drop(clean_drop, tmp_path / "read", suites=suites)
+
+
+def test_any_expectation_of_rows_can_set_them_aside(clean_drop, validate, suites_with):
+    kwargs = {"column": "id_student", "regex": "^100001$", "mostly": 0.5}
+    check = {
+        "type": "expect_column_values_to_not_match_regex",
+        "kwargs": kwargs,
+        "meta": {"then": "set_aside"},
+    }
+    validation = validate(clean_drop, suites=suites_with("studentAssessment", check))
+    assert set(validation.set_aside["studentAssessment"].id_student) == {"100001"}
+    assert "100001" not in set(validation.dataset.submissions("AAA_2023J").id_student)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +181,7 @@ def test_any_expectation_added_to_a_suite_changes_the_verdict(clean_drop, valida
     [
         {"type": "expect_wonders"},
         {"type": "expect_column_values_to_be_unique", "kwargs": {"column": "typo"}},
-        {"type": "expect_column_values_to_be_unique", "kwargs": {"column": "x"}, "meta": {"then": "blank"}},
+        {"type": "expect_column_to_exist", "kwargs": {"column": "start_date"}, "meta": {"then": "blank"}},
     ],
 )
 def test_a_broken_suite_is_blamed_and_the_drop_is_not(expectation, clean_drop, validate, suites_with):

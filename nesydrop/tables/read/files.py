@@ -27,13 +27,16 @@ COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda path: pa.input_stream(path, compression="zstd"),
 }
+_PLAIN = (".csv", ".tsv", ".txt", ".tab", ".psv", ".parquet", ".pq")
+_WORKBOOKS = (".xlsx", ".xlsm")
+_SINGULAR = {fold(name).removesuffix("s"): name for name in TABLES}
 _MAX_RATIO, _RATIO_FROM = 200, 100_000_000
 _MAX_WORKBOOK_BYTES = 600_000_000
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 class Unpacker:
-    """Files are numbered in `scratch`, so no name inside an archive is ever used as a path."""
+    """Unpacks into numbered files in `scratch`, so no name inside an archive is ever used as a path."""
 
     def __init__(self, scratch: Path, settings: TableSettings) -> None:
         self._scratch, self._limit = scratch, settings.max_unpacked_gigabytes
@@ -105,11 +108,6 @@ def _intact(name: str, *errors: type[Exception]) -> Iterator[None]:
     except damage as error:
         remedy = "If it is damaged, cut off or has a password, send it again."
         raise DropError(f"it cannot be unpacked ({error})", remedy, file=name) from error
-
-
-_PLAIN = (".csv", ".tsv", ".txt", ".tab", ".psv", ".parquet", ".pq")
-_WORKBOOKS = (".xlsx", ".xlsm")
-_SINGULAR = {fold(name).removesuffix("s"): name for name in TABLES}
 
 
 @dataclass(frozen=True)

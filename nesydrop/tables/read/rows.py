@@ -22,6 +22,18 @@ from nesydrop.tables.read.files import Part, is_plainly_named
 from nesydrop.tables.schema import STUDENT_VLE, Table, fold
 from nesydrop.tables.validate.findings import DropError, Finding, Level, over_limit
 
+Cells = tuple[dict[str, pa.Array], np.ndarray]
+"""Dictionary-encoded text by column name, and each row's number in its file."""
+
+FOOTER = re.compile(r"\s*(\(?\d+ rows?( affected| selected)?\.?\)?|[-+=\x1a]+|Completion time.*)\s*")
+"""What database clients print around their rows."""
+_HEAD_LINES, _LONGEST_LINE = 50, 100_000
+_BLOCK_BYTES = 1 << 21
+_MOST_RAGGED = 1_000_000
+"""Most rows in a run that do not match the header's width, since each is held in memory."""
+BATCH_ROWS = 1_000_000
+SPREADSHEET_ROWS = (65_536, 1_048_576)
+
 
 class NotThisTableError(DropError):
     """The file has little or nothing of the table's header."""
@@ -44,17 +56,6 @@ def column_positions(header: Sequence[str], table: Table, file: str) -> dict[str
         if names.count(fold(name)) > 1:
             raise DropError("the header has it twice", "Keep the right one only.", table.name, file, name)
     return positions
-
-
-Cells = tuple[dict[str, pa.Array], np.ndarray]
-"""Dictionary-encoded text by column name, and each row's number in its file."""
-
-FOOTER = re.compile(r"\s*(\(?\d+ rows?( affected| selected)?\.?\)?|[-+=\x1a]+|Completion time.*)\s*")
-"""What database clients print around their rows."""
-_HEAD_LINES, _LONGEST_LINE = 50, 100_000
-_BLOCK_BYTES = 1 << 21
-_MOST_RAGGED = 1_000_000
-"""Most rows in a run that do not match the header's width, since each is held in memory."""
 
 
 @dataclass(frozen=True)
@@ -181,10 +182,6 @@ def _check_ending(text: str, layout: _Layout, part: Part, table: Table) -> None:
     if is_short and not is_closed and text.strip("\x1a \t") and not FOOTER.fullmatch(text):
         title = f"the file is cut off in the middle of a row: {text[:200]!r}"
         raise DropError(title, "Send it again once it has been written in full.", table.name, part.name)
-
-
-BATCH_ROWS = 1_000_000
-SPREADSHEET_ROWS = (65_536, 1_048_576)
 
 
 def raw_batches(

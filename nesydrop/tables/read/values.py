@@ -34,6 +34,12 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b"))
 _SPACED = re.compile(r"-?[1-9]\d{0,2}( \d{3})+")
 _LARGEST = 1e9
+_TIME = r"(?:[ T]\d\d?:\d\d.*)?"
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})" + _TIME)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+FAULTS = ("unreadable", "missing", "unmatched", "repeated")
+"""Columns added for the suites to check. Each is null, or names the row's column that has that fault."""
+_NUMERIC = (Kind.WHOLE, Kind.NUMBER, Kind.FLAG)
 
 
 def read_values(texts: Sequence[str], kind: Kind, known: Sequence[str] = ()) -> list[Value | Unreadable]:
@@ -149,11 +155,6 @@ def _bit(text: str) -> bool:
     return {0.0: False, 1.0: True}[_number(text)]
 
 
-_TIME = r"(?:[ T]\d\d?:\d\d.*)?"
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})" + _TIME)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-
-
 def _day_comes_first(texts: list[str]) -> bool | None:
     """Settled by any date in the column that can be read only one way."""
     dates = [found for text in texts if (found := _YEAR_LAST.fullmatch(text))]
@@ -177,11 +178,6 @@ def _date(text: str, day_first: bool | None) -> str:
     if not 1900 <= year <= 2200:
         raise ValueError(text)
     return date(year, month, day).isoformat()
-
-
-FAULTS = ("unreadable", "missing", "unmatched", "repeated")
-"""Columns added for the suites to check. Each is null, or names the row's column that has that fault."""
-_NUMERIC = (Kind.WHOLE, Kind.NUMBER, Kind.FLAG)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One thing that a check found."""
+"""Findings: what a check found in a drop, and how grave it is."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -6,23 +6,30 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from nesydrop.errors import NesyDropError
 from nesydrop.tables.read.values import FAULTS, RowBatch
 from nesydrop.tables.schema import Table
 from nesydrop.tables.validate.findings import FaultyRow, Finding, Level, listed
-from nesydrop.tables.validate.suites import Check, Suite
+from nesydrop.tables.validate.suites import EXAMPLES, Check, Result, Suite
 
-EXAMPLES = 5
 KEPT_ROWS = 100_000
 """Most rows of one table that the report offers for download."""
 _OUTCOMES = {"set_aside": "These rows are set aside.", "blank": "These values are left blank.", "keep": ""}
+_REFERENTS = {
+    "code_module": "no such course in courses",
+    "code_presentation": "no such course in courses",
+    "id_student": "no such student of that cohort in studentInfo",
+    "id_site": "no such resource of that cohort in vle",
+    "id_assessment": "no such assessment in assessments",
+}
 
 
 class Ledger:
+    """One table's results from its suite, added up over its batches."""
+
     def __init__(self, table: Table, suite: Suite) -> None:
         self.table, self.suite = table, suite
         self.rows = self.rows_set_aside = 0
-        self._judged: Counter[int] = Counter()
+        self.results: dict[int, Result] = {}
         self._counts: dict[int, Counter[str]] = defaultdict(Counter)
         self._files: dict[tuple[int, str], set[str]] = defaultdict(set)
         self._examples: dict[tuple[int, str], tuple[FaultyRow, ...]] = defaultdict(tuple)
@@ -34,17 +41,19 @@ class Ledger:
         rows = batch.rows.copy(deep=False)
         stays = rows[["missing", "unmatched", "repeated"]].isna().all(axis=1).to_numpy(copy=True)
         reasons = np.full(len(rows), -1, np.int16)
-        for number, check in enumerate(self.suite.checks):
-            if not check.is_simple:
+        for number, result, index in self.suite.run(batch.rows):
+            check, earlier = self.suite.checks[number], self.results.get(number)
+            self.results[number] = check.merged(earlier, result) if earlier else result
+            if not len(broken := np.array(index, int)):
                 continue
-            if not len(broken := self._record(number, check, batch)):
-                continue
+            self._record(number, check, batch, broken)
             if check.column in FAULTS or check.meta.then != "keep":
                 reasons[broken] = number
             if check.meta.then == "set_aside":
                 stays[broken] = False
-            elif check.meta.then == "blank" and check.column not in FAULTS:
-                rows.loc[broken, check.column] = self.table.column(str(check.column)).default
+            elif check.meta.then == "blank":
+                for column in (c for c in self.table.columns if c.name == check.column):
+                    rows.loc[broken, column.name] = column.default
         stays &= rows[[c.name for c in self.table.columns if not c.blank]].notna().all(axis=1).to_numpy()
         self.rows, self.rows_set_aside = self.rows + len(rows), self.rows_set_aside + int((~stays).sum())
         noted = np.flatnonzero(~stays | (reasons >= 0))[: KEPT_ROWS - sum(map(len, self._set_aside))]
@@ -58,13 +67,20 @@ class Ledger:
         """The affected rows as they were sent, with file, row, fault and action."""
         return pd.concat(self._set_aside, ignore_index=True) if self._set_aside else None
 
-    def tolerates(self, number: int) -> bool:
-        return self.suite.checks[number].tolerates(self._counts[number].total(), self._judged[number])
+    def findings(self) -> Iterator[Finding]:
+        for number, result in self.results.items():
+            check, measured = self.suite.checks[number], result["result"]
+            level = check.level(result["success"], self._counts[number].total())
+            if self._counts[number]:
+                yield from self._row_findings(number, check, level)
+            elif not result["success"]:
+                title = check.meta.title or f"it breaks {check.type}"
+                if measured.get("observed_value"):
+                    title += f" (found {str(measured['observed_value'])[:200]})"
+                yield Finding(level, title, check.meta.remedy, self.table.name, column=check.column)
 
-    def findings(self, number: int, passed: bool) -> Iterator[Finding]:
+    def _row_findings(self, number: int, check: Check, level: Level) -> Iterator[Finding]:
         """One for each column in which rows broke this check."""
-        check = self.suite.checks[number]
-        level = check.level(passed, self._counts[number].total())
         for column, count in self._counts[number].items():
             title, remedy = check.meta.title or f"rows break {check.type}", check.meta.remedy
             if check.column == "unreadable":
@@ -78,38 +94,18 @@ class Ledger:
             files = self._files[number, column]
             file = next(iter(files)) if len(files) == 1 else None
             examples = self._examples[number, column]
-            yield Finding(level, title, remedy, self.table.name, file, column, count, examples)
+            yield Finding(level, title, remedy, self.table.name, file, column or None, count, examples)
 
-    def _record(self, number: int, check: Check, batch: RowBatch) -> np.ndarray:
-        try:
-            broken = np.flatnonzero(check.broken_by(batch.rows))
-        except (KeyError, TypeError) as error:
-            raise NesyDropError(
-                f"In {self.suite.path}, {check.type} cannot be applied to column {check.column}: {error!r}"
-            ) from error
-        self._judged[number] += check.judged_in(batch.rows)
-        if not len(broken):
-            return broken
-        values = batch.rows[check.column].iloc[broken]
+    def _record(self, number: int, check: Check, batch: RowBatch, broken: np.ndarray) -> None:
+        groups = {check.column or "": broken}
         if check.column in FAULTS:
-            groups = {str(name): broken[(values == name).to_numpy()] for name in values.dropna().unique()}
-        else:
-            groups = {str(check.column): broken}
-            if "value_set" in check.kwargs and values.dtype == "category":
-                self._new_values[number].update(map(str, values.unique()[:100]))
+            faults = batch.rows[check.column].iloc[broken]
+            groups = {str(name): broken[(faults == name).to_numpy()] for name in faults.dropna().unique()}
+        elif "value_set" in check.kwargs and batch.rows[check.column].dtype == "category":
+            self._new_values[number].update(map(str, batch.rows[check.column].iloc[broken].unique()[:100]))
         for column, at in groups.items():
             self._counts[number][column] += len(at)
             self._files[number, column].update(batch.raw["file"].take(at).unique().to_pylist())
             self._examples[number, column] += batch.examples(
                 at[: EXAMPLES - len(self._examples[number, column])]
             )
-        return broken
-
-
-_REFERENTS = {
-    "code_module": "no such course in courses",
-    "code_presentation": "no such course in courses",
-    "id_student": "no such student of that cohort in studentInfo",
-    "id_site": "no such resource of that cohort in vle",
-    "id_assessment": "no such assessment in assessments",
-}

@@ -1,21 +1,26 @@
-"""The Great Expectations suites, read as plain JSON so that a drop can be read without that library."""
+"""The Great Expectations suites, each run by a checkpoint on one batch of its table at a time."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.schema import TABLES
 from nesydrop.tables.validate.findings import Level
 
+EXAMPLES = 5
+Result = dict[str, Any]
+"""An ExpectationValidationResult, as JSON."""
+
 _LEVELS = {"critical": Level.BLOCK, "warning": Level.WARN, "info": Level.NOTE}
-_IN_SET, _BETWEEN = "expect_column_values_to_be_in_set", "expect_column_values_to_be_between"
-_NULL, _NOT_NULL = "expect_column_values_to_be_null", "expect_column_values_to_not_be_null"
+_RESULT_FORMAT = {
+    "result_format": "COMPLETE",
+    "partial_unexpected_count": EXAMPLES,
+    "return_unexpected_index_query": False,
+}
 
 
 class Meta(BaseModel):
@@ -30,7 +35,6 @@ class Meta(BaseModel):
 class Check(BaseModel):
     """One expectation of a suite."""
 
-    model_config = ConfigDict(frozen=True)
     type: str
     kwargs: dict[str, Any] = {}
     severity: Literal["critical", "warning", "info"] = "critical"
@@ -38,64 +42,88 @@ class Check(BaseModel):
 
     @property
     def column(self) -> str | None:
-        return self.kwargs.get("column")
-
-    @property
-    def is_simple(self) -> bool:
-        """Whether `broken_by` can tell which rows break it."""
-        return self.type in (_IN_SET, _BETWEEN, _NULL, _NOT_NULL) and not self.kwargs.get("row_condition")
+        return self.kwargs.get("column") or self.kwargs.get("column_A")
 
     def level(self, passed: bool, broken: int) -> Level:
         """A critical check that some rows break within its tolerance only warns."""
         is_tolerated = passed or 0 < broken <= self.meta.forgiven_rows
         return Level.WARN if is_tolerated and self.severity == "critical" else _LEVELS[self.severity]
 
-    def tolerates(self, broken: int, judged: int) -> bool:
-        return not broken or (judged - broken) / judged >= self.kwargs.get("mostly", 1)
-
-    def broken_by(self, rows: pd.DataFrame) -> np.ndarray:
-        values, bounds = rows[self.column], self.kwargs
-        if self.type in (_NULL, _NOT_NULL):
-            return values.isna().to_numpy() == (self.type == _NOT_NULL)
-        if self.type == _IN_SET:
-            return (values.notna() & ~values.isin(bounds["value_set"])).to_numpy()
-        broken = np.zeros(len(values), bool)
-        if (low := bounds.get("min_value")) is not None:
-            broken |= (values <= low if bounds.get("strict_min") else values < low).to_numpy()
-        if (high := bounds.get("max_value")) is not None:
-            broken |= (values >= high if bounds.get("strict_max") else values > high).to_numpy()
-        return broken
-
-    def judged_in(self, rows: pd.DataFrame) -> int:
-        """The rows of which `mostly` is a share."""
-        return len(rows) if self.type in (_NULL, _NOT_NULL) else int(rows[self.column].count())
+    def merged(self, earlier: Result, later: Result) -> Result:
+        """The result over two batches. Counts of rows add up, and anything else must hold in each."""
+        old, new = earlier["result"], later["result"]
+        if self.type == "expect_table_row_count_to_be_between":
+            rows = old["observed_value"] + new["observed_value"]
+            success = (self.kwargs.get("min_value") or 0) <= rows <= (self.kwargs.get("max_value") or rows)
+            return {**later, "success": success, "result": {"observed_value": rows}}
+        if "unexpected_count" not in new:
+            return later if earlier["success"] else earlier
+        counts = ("element_count", "missing_count", "unexpected_count")
+        result = {key: old.get(key, 0) + new.get(key, 0) for key in counts}
+        judged, broken = max(result["element_count"] - result["missing_count"], 1), result["unexpected_count"]
+        values = old.get("partial_unexpected_list", []) + new.get("partial_unexpected_list", [])
+        result |= {"unexpected_percent": 100 * broken / judged, "partial_unexpected_list": values[:EXAMPLES]}
+        success = (judged - broken) / judged >= self.kwargs.get("mostly", 1)
+        return {**later, "success": success, "result": result}
 
 
-@dataclass(frozen=True)
 class Suite:
-    path: Path
-    checks: tuple[Check, ...]
+    """A table's expectations, with the validation definition and checkpoint that run them."""
+
+    def __init__(self, path: Path, context: Any, batches: Any) -> None:
+        import great_expectations as gx
+        from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+
+        self.path, name = path, path.stem
+        try:
+            self.checks = tuple(map(Check.model_validate, json.loads(path.read_bytes())["expectations"]))
+            # Given dictionaries, a suite only logs those that are not valid, and goes on without them.
+            expectations = [
+                ExpectationConfiguration(check.type, check.kwargs, meta={"number": number}).to_domain_obj()
+                for number, check in enumerate(self.checks)
+            ]
+        except (OSError, ValueError, KeyError, TypeError, gx.exceptions.GreatExpectationsError) as error:
+            raise NesyDropError(f"The suite {path} cannot be read: {error}") from error
+        for check, expectation in zip(self.checks, expectations, strict=True):
+            if check.meta.then != "keep" and not hasattr(expectation, "map_metric"):
+                raise NesyDropError(f'In {path}, {check.type} finds no rows, so it cannot have "then".')
+        suite = context.suites.add(gx.ExpectationSuite(name, expectations))
+        definition = gx.ValidationDefinition(name=name, data=batches, suite=suite)
+        definitions = [context.validation_definitions.add(definition)]
+        self._checkpoint = context.checkpoints.add(
+            gx.Checkpoint(name=name, validation_definitions=definitions, result_format=_RESULT_FORMAT)
+        )
+        # The context keeps the results of each run, so one identifier serves every batch.
+        self._run_id = gx.RunIdentifier(name)
 
     @property
     def spellings(self) -> dict[str, list[str]]:
         """The known categories of each column."""
-        sets = (check for check in self.checks if check.type == _IN_SET)
-        return {str(check.column): list(map(str, check.kwargs.get("value_set", ()))) for check in sets}
+        sets = (check for check in self.checks if check.type == "expect_column_values_to_be_in_set")
+        return {str(check.column): list(map(str, check.kwargs["value_set"])) for check in sets}
+
+    def run(self, rows: pd.DataFrame) -> list[tuple[int, Result, list[int]]]:
+        """Each expectation's number, its result, and the index of the rows that break it."""
+        (outcome,) = self._checkpoint.run({"dataframe": rows}, run_id=self._run_id).run_results.values()
+        results = []
+        for result in outcome.results:
+            number, info = result.expectation_config.meta["number"], result.exception_info
+            # Great Expectations reports its own errors as failed expectations.
+            for report in [info] if "raised_exception" in info else info.values():
+                if report["raised_exception"]:
+                    what = f"In {self.path}, {self.checks[number].type}"
+                    raise NesyDropError(f"{what} cannot be run: {report['exception_message']}")
+            result.result.pop("unexpected_list", None)
+            broken = result.result.pop("unexpected_index_list", [])
+            results.append((number, result.to_json_dict(), broken))
+        return sorted(results)
 
 
 def read_suites(folder: Path) -> dict[str, Suite]:
-    return {table: _read_suite(folder / f"{table}.json") for table in TABLES}
+    import great_expectations as gx
 
-
-def _read_suite(path: Path) -> Suite:
-    try:
-        checks = tuple(map(Check.model_validate, json.loads(path.read_bytes())["expectations"]))
-    except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
-        raise NesyDropError(f"The suite {path} cannot be read: {error}") from error
-    for check in checks:
-        if check.meta.then != "keep" and not check.is_simple:
-            raise NesyDropError(
-                f'In {path}, {check.type} cannot have "then": "{check.meta.then}". '
-                "Only unconditional null, not-null, between and in-set expectations can."
-            )
-    return Suite(path, checks)
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = {"globally": False}  # type: ignore[assignment]
+    asset = context.data_sources.add_pandas("drop").add_dataframe_asset("rows")
+    batches = asset.add_batch_definition_whole_dataframe("batch")
+    return {table: Suite(folder / f"{table}.json", context, batches) for table in TABLES}
