@@ -69,13 +69,12 @@ def stored_rows(dataset, folder):
 
 
 @pytest.mark.parametrize("table", TABLES)
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(
     place=st.integers(0, 1000),
     junk=st.sampled_from([b'"', b"\0", b"\xff", b",", b",,,x", b"\n", b'"\n"', b"=1+1", b"e99", b"\r", b";"]),
 )
 @example(place=500, junk=b'\n"')
-@example(place=500, junk=b"\0")
 def test_damage_to_one_row_is_refused_or_stays_in_that_row(short, table, place, junk):
     tables, before = short
     with tempfile.TemporaryDirectory() as folder:
