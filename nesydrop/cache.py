@@ -1,16 +1,19 @@
-"""Content hashes, and a worker's local copies of things that never change."""
+"""Content hashes, and the cache: folders on a worker's disk, each named by what it was made from."""
 
 import hashlib
 import json
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
+
+HOUR = 3600
+MOST_KEPT = 8
 
 
 def checksums(folder: Path) -> dict[str, str]:
@@ -25,12 +28,11 @@ def content_hash(*content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-HOUR = 3600
-MOST_KEPT = 8
+def cached_folder(cache: Path, name: str, fill: Callable[[Path], object], *, expire: bool = True) -> Path:
+    """`cache/name`, which `fill` creates unless it is there. It appears whole or not at all.
 
-
-def cached_folder(cache: Path, name: str, fill: Callable[[Path], object]) -> Path:
-    """`cache/name`, which `fill` writes unless it is there. It appears whole, and goes when long unused."""
+    With `expire`, the cache's other folders go once they are long unused. Otherwise see `keep_only`.
+    """
     folder = cache / name
     with FileLock(cache / ".lock"):
         if not folder.exists():
@@ -39,10 +41,24 @@ def cached_folder(cache: Path, name: str, fill: Callable[[Path], object]) -> Pat
             fill(partial)
             partial.rename(folder)
         os.utime(folder)
-        for rank, other in enumerate(sorted(cache.glob("*/"), key=_idle_hours)):
+        for rank, other in enumerate(sorted(cache.glob("*/"), key=_idle_hours) if expire else ()):
             if _idle_hours(other) > (36 if rank < MOST_KEPT else 1):
-                shutil.rmtree(other.rename(cache / f".{uuid4().hex}"))
+                _discard(other)
     return folder
+
+
+def keep_only(cache: Path, names: Collection[str]) -> None:
+    with FileLock(cache / ".lock"):
+        for entry in set(cache.iterdir()) - {cache / name for name in (*names, ".lock")}:
+            if entry.is_dir():
+                _discard(entry)
+            else:
+                entry.unlink()
+
+
+def _discard(folder: Path) -> None:
+    """Renamed first, so that half a folder is never taken for a whole one."""
+    shutil.rmtree(folder.rename(folder.with_name(f".{uuid4().hex}")))
 
 
 def clear_abandoned(scratch: Path) -> None:

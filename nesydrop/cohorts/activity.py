@@ -26,7 +26,7 @@ HOLIDAY_MIN_STUDENTS = 10
 
 
 class Activity:
-    """Every array has a row for each student of the snapshot.
+    """A snapshot's clicks, summed in several ways. Every array has a row for each student.
 
     Recent windows and idle spells are counted in study days, which leave out the cohort's holidays, so that
     a week in which everyone is away makes nobody look idle.

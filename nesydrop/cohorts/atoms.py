@@ -1,9 +1,10 @@
 """Atoms (the paper's Table 1): yes-or-no alarms, each a threshold on one feature. A recipe picks a set."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import AliasChoices, Field
 
 from nesydrop.cohorts.features.catalogue import FEATURES, LIVE_FEATURES, PAPER_FEATURES
 from nesydrop.cohorts.measures import Feature, Measures
@@ -12,6 +13,8 @@ from nesydrop.settings.model import Thresholds
 
 @dataclass(frozen=True)
 class Atom:
+    """A named threshold on one feature."""
+
     name: str
     label: str
     feature: str
@@ -53,11 +56,14 @@ PAPER_ATOMS = (
 
 @dataclass(frozen=True)
 class Recipe:
+    """The features and atoms that a model reads."""
+
     features: tuple[str, ...]
     atoms: tuple[Atom, ...]
     atoms_are_inputs: bool = False
-    hindsight: bool = False
-    """Train as the paper does: on finished courses, uncut, with leavers. Otherwise on days as they ran."""
+    end_of_course: Annotated[bool, Field(validation_alias=AliasChoices("end_of_course", "hindsight"))] = False
+    """Train as the paper does: on finished courses, uncut, with leavers. Otherwise on days as they ran.
+    A model of release 0.1.0 stores it as `hindsight`."""
 
     @property
     def inputs(self) -> tuple[Feature, ...]:
@@ -79,4 +85,4 @@ class Recipe:
 
 
 LIVE_RECIPE = Recipe(LIVE_FEATURES, LIVE_ATOMS)
-PAPER_RECIPE = Recipe(PAPER_FEATURES, PAPER_ATOMS, atoms_are_inputs=True, hindsight=True)
+PAPER_RECIPE = Recipe(PAPER_FEATURES, PAPER_ATOMS, atoms_are_inputs=True, end_of_course=True)

@@ -9,7 +9,7 @@ from nesydrop.cohorts.snapshot import EXAM, Snapshot
 
 
 class Coursework:
-    """Matrices are students by assessments, in order of deadline. Vectors are by assessment."""
+    """A snapshot's work. Matrices are students by assessments, and vectors are by assessment."""
 
     def __init__(self, snapshot: Snapshot, cohort: "Coursework | None" = None) -> None:
         self.snapshot = snapshot

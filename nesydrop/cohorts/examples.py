@@ -1,23 +1,22 @@
 """Training examples: a finished cohort's graph on one day, with what later happened."""
 
-import hashlib
-import json
-from dataclasses import asdict, dataclass, replace
+import pickle
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file, save_file
-from scipy.sparse import csr_array
 
+from nesydrop.cache import cached_folder, content_hash, keep_only
 from nesydrop.cohorts.atoms import Recipe
 from nesydrop.cohorts.edits import caught_up, edited
-from nesydrop.cohorts.graph import NODE_TYPES, TARGETS, CompactGraph, compact_graph
+from nesydrop.cohorts.graph import CompactGraph, compact_graph
 from nesydrop.cohorts.labels import cohort_key, dropout, holdout_hash
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import Timeline, build_timeline, cut
+from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut
 from nesydrop.progress import with_progress
 from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.tables.course import Course
@@ -32,7 +31,7 @@ MOST_CATCHING_UP = 64
 
 @dataclass(frozen=True)
 class Example:
-    """Each array has a row for each student of the graph."""
+    """A graph and its labels. Each array has a row for each student of the graph."""
 
     graph: CompactGraph
     dropout: np.ndarray
@@ -87,9 +86,16 @@ def examples_by_day(
     return examples
 
 
-def example_in_hindsight(timeline: Timeline, recipe: Recipe, relations: tuple[str, ...], day: int) -> Example:
-    """The paper's protocol: everyone, with all that is known by `day`, long after the course has ended."""
-    measures = Measures(cut(timeline, day, keep_leavers=True, keep_ticks=True))
+def end_of_course_snapshot(timeline: Timeline, day: int) -> Snapshot:
+    """The paper's protocol: everyone, leavers too, with every score known by `day` taken as a mark."""
+    assessments = timeline.assessments.assign(graded=True)
+    return cut(replace(timeline, assessments=assessments), day, keep_leavers=True)
+
+
+def end_of_course_example(
+    timeline: Timeline, recipe: Recipe, relations: tuple[str, ...], day: int
+) -> Example:
+    measures = Measures(end_of_course_snapshot(timeline, day))
     people = measures.snapshot.students.id_student
     outcomes = dropout(timeline.students.set_index("id_student").loc[people])
     return Example(
@@ -106,10 +112,6 @@ def _catching_up(measures: Measures, graph: CompactGraph, recipe: Recipe) -> Com
     return graph.of_students(rows).followed_by(compact_graph(after, recipe, tuple(graph.edges)))
 
 
-_LABELS = ("dropout", "final_atoms", "holdout_hash")
-_SPARSE_PARTS = ("data", "indices", "indptr")
-
-
 def gather_examples(
     dataset: Dataset,
     courses: tuple[Course, ...],
@@ -122,77 +124,31 @@ def gather_examples(
 ) -> list[Example]:
     """The examples of finished `courses`. `cache` is left holding these and no others."""
     days = TRAINING_DAYS if len(courses) <= MANY_COHORTS else FEWER_TRAINING_DAYS
-    examples, used = [], set()
-    for course in with_progress(courses, "Building graphs"):
-        horizon = course.day_of(as_of) if recipe.hindsight else days
-        source = [cohort_key(dataset, course, settings), asdict(recipe), relations, horizon, _code_digest()]
-        path = cache and cache / f"{hashlib.sha256(json.dumps(source).encode()).hexdigest()}.safetensors"
-        used.add(path)
-        if path and path.exists():
-            examples += _read(path, course.module, relations)
-            continue
+
+    def build(course: Course) -> list[Example]:
         timeline = build_timeline(dataset.cohort(course.name), settings)
-        if recipe.hindsight:
-            built = [example_in_hindsight(timeline, recipe, relations, horizon)]
-        else:
-            fed = [day for day in training_days(timeline, days) if dataset.reaches(course.name, day)]
-            built = examples_by_day(timeline, recipe, relations, fed)
-        if path:
-            _write(path, built)
-        examples += built
-    for stale in set(cache.glob("*.safetensors") if cache else ()) - used:
-        stale.unlink(missing_ok=True)
+        if recipe.end_of_course:
+            return [end_of_course_example(timeline, recipe, relations, course.day_of(as_of))]
+        fed = [day for day in training_days(timeline, days) if dataset.reaches(course.name, day)]
+        return examples_by_day(timeline, recipe, relations, fed)
+
+    def save(course: Course, folder: Path) -> None:
+        folder.mkdir()
+        (folder / "examples").write_bytes(pickle.dumps(build(course)))
+
+    if not cache:
+        return [example for course in with_progress(courses, "Building graphs") for example in build(course)]
+    method = content_hash(recipe, relations, as_of if recipe.end_of_course else days, _code_version())
+    keys = {course: content_hash(cohort_key(dataset, course, settings), method) for course in courses}
+    examples = []
+    for course in with_progress(courses, "Building graphs"):
+        folder = cached_folder(cache, keys[course], partial(save, course), expire=False)
+        examples += pickle.loads((folder / "examples").read_bytes())
+    keep_only(cache, keys.values())
     return examples
 
 
-def _code_digest() -> str:
-    """An upgrade that changes a feature must not reuse the old graphs."""
+def _code_version() -> list[str]:
+    """An upgrade that changes a feature, or how arrays are pickled, must not reuse the old graphs."""
     sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-
-
-def _write(path: Path, examples: list[Example]) -> None:
-    arrays: dict[str, np.ndarray] = {}
-    for number, example in enumerate(examples):
-        arrays |= {f"{number}.{name}": getattr(example, name) for name in _LABELS}
-        arrays |= _graph_arrays(example.graph, f"{number}.graph")
-        if example.catching_up:
-            arrays |= _graph_arrays(example.catching_up, f"{number}.catching_up")
-    arrays["progress"] = np.array([example.graph.progress for example in examples])
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, partial.name)
-    Path(partial.name).replace(path)
-
-
-def _graph_arrays(graph: CompactGraph, prefix: str) -> dict[str, np.ndarray]:
-    arrays = {f"{prefix}.{kind}": matrix for kind, matrix in graph.nodes.items()}
-    for name, weights in graph.edges.items():
-        arrays |= {f"{prefix}.{name}.{part}": getattr(weights, part) for part in _SPARSE_PARTS}
-    return arrays
-
-
-def _read(path: Path, module: str, relations: tuple[str, ...]) -> list[Example]:
-    arrays = load_file(path)
-
-    def graph(prefix: str, progress: float) -> CompactGraph:
-        nodes = {kind: arrays[f"{prefix}.{kind}"] for kind in NODE_TYPES}
-        edges = {
-            name: csr_array(
-                tuple(arrays[f"{prefix}.{name}.{part}"] for part in _SPARSE_PARTS),
-                shape=(len(nodes["student"]), len(nodes[TARGETS[name]])),
-            )
-            for name in relations
-        }
-        return CompactGraph(module, progress, nodes, edges)
-
-    return [
-        Example(
-            graph=graph(f"{number}.graph", progress),
-            **{name: arrays[f"{number}.{name}"] for name in _LABELS},
-            catching_up=graph(f"{number}.catching_up", progress)
-            if f"{number}.catching_up.student" in arrays
-            else None,
-        )
-        for number, progress in enumerate(arrays["progress"].tolist())
-    ]
+    return [version("numpy"), version("scipy"), *(source.read_text("utf-8") for source in sources)]

@@ -12,6 +12,20 @@ from nesydrop.cohorts.atoms import Recipe
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.snapshot import COMPUTER_MARKED, EXAM
 
+NODE_TYPES = ("student", "resource", "assessment")
+TARGETS = {
+    "accessed": "resource",
+    "submitted": "assessment",
+    "missed": "assessment",
+    "co_accessed": "student",
+}
+"""What each relation leads to from a student."""
+RELATIONS = tuple(TARGETS)
+
+EdgeType = tuple[str, str, str]
+
+RESOURCE_WIDTH = len(ACTIVITY_GROUPS) + 5
+ASSESSMENT_WIDTH = 7
 MOST_PEER_EDGES = 10_000
 MOST_PEERS = 4
 UNMARKED_WEIGHT = 0.7
@@ -54,10 +68,6 @@ def co_accessed(measures: Measures) -> csr_array:
 WEIGHTS = {"accessed": accessed, "submitted": submitted, "missed": missed, "co_accessed": co_accessed}
 
 
-RESOURCE_WIDTH = len(ACTIVITY_GROUPS) + 5
-ASSESSMENT_WIDTH = 7
-
-
 def resource_matrix(measures: Measures) -> np.ndarray:
     """Activity type (one-hot), weeks of use, log click volume, and share of students, ever and lately."""
     activity, snapshot = measures.activity, measures.snapshot
@@ -86,19 +96,6 @@ def assessment_matrix(measures: Measures) -> np.ndarray:
         work.handed_in_share,
     ]
     return np.column_stack(columns).astype(np.float32)
-
-
-NODE_TYPES = ("student", "resource", "assessment")
-TARGETS = {
-    "accessed": "resource",
-    "submitted": "assessment",
-    "missed": "assessment",
-    "co_accessed": "student",
-}
-"""What each relation leads to from a student."""
-RELATIONS = tuple(TARGETS)
-
-EdgeType = tuple[str, str, str]
 
 
 def edge_types(relations: tuple[str, ...]) -> list[EdgeType]:

@@ -50,7 +50,7 @@ class Timeline:
     resources: pd.DataFrame
     """In order of id_site."""
     assessments: pd.DataFrame
-    """In order of deadline."""
+    """In order of deadline. `graded` is false where a score only ticks the work off."""
     clicks: Clicks
     work: Work
     other_enrolments: pd.DataFrame
@@ -61,6 +61,7 @@ def build_timeline(tables: CohortTables, settings: CohortSettings) -> Timeline:
     students = students.sort_values("id_student", ignore_index=True)
     resources = tables.vle.sort_values("id_site", ignore_index=True)
     assessments = tables.assessments.sort_values(["date", "id_assessment"], ignore_index=True)
+    assessments["graded"] = ~_ticked(assessments)
     clicks = Clicks(
         student=_row_numbers(tables.student_vle.id_student, students.id_student),
         resource=_row_numbers(tables.student_vle.id_site, resources.id_site),
@@ -109,11 +110,8 @@ class Snapshot(Timeline):
     """Never past the course's last day."""
 
 
-def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False, keep_ticks: bool = False) -> Snapshot:
-    """Keep what was known by the end of `day`, of the students enrolled then.
-
-    The paper's protocol also keeps those who had already left, and takes completion ticks for marks.
-    """
+def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False) -> Snapshot:
+    """Keep what was known by the end of `day`, of the students enrolled then, or of all who had been."""
     everyone = timeline.students
     left = (everyone.date_unregistration <= day).to_numpy()
     kept = ~(everyone.date_registration > day).to_numpy() & (keep_leavers | ~left)
@@ -132,7 +130,7 @@ def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False, keep_ticks:
         clicks=Clicks(
             _renumbered(kept)[clicks.student], _renumbered(opened)[clicks.resource], clicks.day, clicks.count
         ),
-        work=_cut_work(timeline.work, kept, day, graded=keep_ticks | ~_ticked(timeline.assessments)),
+        work=_cut_work(timeline.work, kept, day, graded=timeline.assessments.graded.to_numpy()),
         other_enrolments=cut_other_enrolments(timeline.other_enrolments, day, timeline.settings.marking_days),
         day=min(day, timeline.course.length),
     )

@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 
 from nesydrop.cohorts.atoms import Recipe
-from nesydrop.cohorts.examples import Example, example_in_hindsight, gather_examples
+from nesydrop.cohorts.examples import Example, end_of_course_example, end_of_course_snapshot, gather_examples
 from nesydrop.cohorts.graph import RELATIONS
 from nesydrop.cohorts.labels import finished_courses
-from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut, cut_other_enrolments
+from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut_other_enrolments
 from nesydrop.errors import NesyDropError
 from nesydrop.model.preset import Preset
 from nesydrop.settings import Settings
@@ -45,7 +45,7 @@ def split_cohorts(names: list[str]) -> dict[str, Role]:
     }
 
 
-HINDSIGHT = 3650
+LAST_DAY = 3650
 """A day by which every row of a cohort is in: the paper has no cut-off."""
 
 
@@ -54,7 +54,7 @@ class Material:
 
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self.dataset, self.settings = dataset, settings
-        self.as_of = max(course.end for course in dataset.courses) + timedelta(HINDSIGHT)
+        self.as_of = max(course.end for course in dataset.courses) + timedelta(LAST_DAY)
         self.roles = split_cohorts([course.name for course in finished_courses(dataset, self.as_of)])
         self._examples: dict[Recipe, dict[str, Example]] = {}
 
@@ -71,7 +71,7 @@ class Material:
         return replace(timeline, other_enrolments=others)
 
     def snapshot(self, name: str) -> Snapshot:
-        return cut(self.timeline(name), HINDSIGHT, keep_leavers=True, keep_ticks=True)
+        return end_of_course_snapshot(self.timeline(name), LAST_DAY)
 
     def snapshots(self) -> Iterator[Snapshot]:
         return map(self.snapshot, self.roles)
@@ -80,7 +80,7 @@ class Material:
         """By cohort, with every relation. An encoder passes over those that it does not listen to."""
         if recipe not in self._examples:
             self._examples[recipe] = {
-                name: example_in_hindsight(self.timeline(name), recipe, RELATIONS, HINDSIGHT)
+                name: end_of_course_example(self.timeline(name), recipe, RELATIONS, LAST_DAY)
                 for name in self.roles
             }
         return self._examples[recipe]

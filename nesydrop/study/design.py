@@ -39,8 +39,10 @@ class Design:
     def published(self) -> tuple[Variant, ...]:
         return self._repeated("paper", self.paper)
 
-    def live_in_hindsight(self) -> tuple[Variant, ...]:
-        return self._repeated("live", replace(self.live, recipe=replace(self.live.recipe, hindsight=True)))
+    def live_at_end_of_course(self) -> tuple[Variant, ...]:
+        return self._repeated(
+            "live", replace(self.live, recipe=replace(self.live.recipe, end_of_course=True))
+        )
 
     def live_by_day(self) -> Variant:
         return Variant("live_by_day", self.live)

@@ -56,7 +56,7 @@ def train_variant(material: Material, variant: Variant, folder: Path) -> Result:
     preset, settings = variant.preset, material.settings
     seed = settings.model.seed + variant.repeat
     settings = settings.changed("model", seed=seed)
-    if preset.recipe.hindsight:
+    if preset.recipe.end_of_course:
         examples = material.examples(preset.recipe)
         training = train_model(
             [examples[name] for name in material.cohorts("training")],

@@ -31,4 +31,4 @@ def test_only_new_cohorts_are_built_and_cached_ones_are_the_same(dataset, as_of,
         assert all((after.graph.edges[name] != before.graph.edges[name]).nnz == 0 for name in RELATIONS)
     gather("AAA_2022J", marking_days=0)
     assert loaded == ["AAA_2023J", "AAA_2022J"]
-    assert len(list(tmp_path.iterdir())) == 1
+    assert len(list(tmp_path.glob("*/"))) == 1

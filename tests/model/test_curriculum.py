@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
-from nesydrop.cohorts.examples import example_in_hindsight
+from nesydrop.cohorts.examples import end_of_course_example
 from nesydrop.cohorts.snapshot import build_timeline
 from nesydrop.model.curriculum import equation_6
 from nesydrop.model.loss import Batch
@@ -20,7 +20,7 @@ WARM_UP, JOINT, FINE_TUNING = (replace(phase, epochs=2) for phase in PAPER.curri
 @pytest.fixture(scope="module")
 def example(dataset):
     timeline = build_timeline(dataset.cohort("AAA_2022J"), Settings().cohorts)
-    return example_in_hindsight(timeline, PAPER.recipe, PAPER.relations, 999)
+    return end_of_course_example(timeline, PAPER.recipe, PAPER.relations, 999)
 
 
 def train(example, *phases, validation=()):

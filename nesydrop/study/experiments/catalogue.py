@@ -40,7 +40,7 @@ EXPERIMENTS = (
     Experiment("lime", "LIME", attribute_by_lime, _first_seed),
     Experiment("counterfactuals", "Counterfactuals", search_counterfactuals, _first_seed),
     Experiment("interventions", "Interventions", route_everyone, _first_seed),
-    Experiment("live", "The live architecture", measure_live, Design.live_in_hindsight),
+    Experiment("live", "The live architecture", measure_live, Design.live_at_end_of_course),
     Experiment(
         "by_day",
         "By day of course",
