@@ -1,6 +1,7 @@
 """The analyst's rules and thresholds, from params.yaml to the night's files."""
 
 import json
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -26,8 +27,10 @@ def test_a_new_rule_retrains_and_reaches_the_scores_and_the_cards(served, drop, 
     assert scores.rule_quiet_and_low.corr(both) == pytest.approx(1, abs=1e-4)
     assert scores.at_risk.equals(scores.risk >= 0.3)
     assert scores.observed_low_scores.mean() > 0.5
-    card = changed.registry.load(changed.registry.champion()).preset
-    assert card.rules[-1] == preset.Rule("quiet_and_low", ("forum_silent", "low_scores"))
+    # A card lists the page's rules, each as its atoms' positions and its weight.
+    weight = (scores.rule_quiet_and_low / both)[both.idxmax()]
+    listed = re.search(r"\[\[3, ?5\], ?([\d.]+)\]", (tmp_path / "out/AAA_2024J/report.html").read_text())
+    assert float(listed[1]) == pytest.approx(weight, abs=1e-3)
 
 
 def test_a_change_to_the_preset_itself_retrains(served, as_of, monkeypatch):
