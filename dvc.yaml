@@ -13,14 +13,14 @@ stages:
           cache: false
   train:
     desc: Train, evaluate and register a challenger.
-    cmd: nesydrop train --as-of ${repro.as_of} --metrics data/metrics.json
+    cmd: nesydrop train --as-of ${repro.as_of} --model data/model --metrics metrics.json
     deps:
       - data/ingest.json
     params:
       - cohorts
       - model
-      - promotion.days
-      - promotion.cohorts
+    outs:
+      - data/model
     metrics:
-      - data/metrics.json:
+      - metrics.json:
           cache: false

@@ -18,6 +18,9 @@ def train(
     metrics: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the held-out metrics as JSON.")
     ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write the MLflow model here too.")
+    ] = None,
 ) -> None:
     """Train, evaluate and register a challenger.
 
@@ -25,9 +28,11 @@ def train(
     """
     from nesydrop.pipeline.retraining import train
 
-    result = train(open_workspace(), as_of, force=force)
+    result = train(workspace := open_workspace(), as_of, force=force)
     number, figures = result["model_version"], result["metrics"]
     write_json(metrics, figures)
+    if model:
+        workspace.registry.export(workspace.registry.version(number), model)
     if result["trained"]:
         typer.echo(f"Registered version {number}. `nesydrop promote` puts it through the gate.")
     else:

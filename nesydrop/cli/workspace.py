@@ -15,18 +15,22 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Made if absent.")],
+    upgrade: Annotated[
+        bool, typer.Option("--upgrade", help="Replace unedited files, and show how the others differ.")
+    ] = False,
 ) -> None:
     """Lay out a workspace: settings, DAGs, DVC stages and suites.
 
-    Files that are already there are kept.
+    Files that are already there are kept, unless you --upgrade them to this release's.
     """
-    from nesydrop.pipeline.workspace import init_workspace
+    from nesydrop.shipped import lay_out
 
-    typer.echo(
-        f"The workspace is {init_workspace(folder).root}. To try it there:\n"
-        "  nesydrop simulate data/drop\n"
-        "  nesydrop run data/drop --out out"
-    )
+    changes = lay_out(folder, upgrade)
+    typer.echo(f"The workspace is {folder.resolve()}.")
+    if upgrade:
+        typer.echo("\n".join(changes) or "It is up to date.")
+    else:
+        typer.echo("To try it there:\n  nesydrop simulate data/drop\n  nesydrop run data/drop --out out")
 
 
 @app.command()

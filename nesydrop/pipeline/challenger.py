@@ -46,6 +46,7 @@ def make_challenger(
         workspace.tracking.run("training", name=f"as of {as_of}", params=params) as run,
         workspace.scratch() as scratch,
     ):
+        run.log_dataset(dataset.version, workspace.versions.url(dataset.version))
         training = train_on_courses(dataset, courses, as_of, settings, workspace.cache("graphs"))
         run.log_curves(training.curves)
         run.log_metrics({"snapshots": training.snapshots})

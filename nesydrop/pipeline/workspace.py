@@ -15,16 +15,12 @@ from zoneinfo import ZoneInfo
 from nesydrop.errors import NesyDropError
 from nesydrop.services.store import Store, open_store
 from nesydrop.settings import Settings
-from nesydrop.shipped import shipped, shipped_suites
+from nesydrop.shipped import PARAMS, lay_out, shipped_suites
 
 if TYPE_CHECKING:
     from nesydrop.services.dvc import DataVersions
     from nesydrop.services.mlflow.registry import Registry
     from nesydrop.services.mlflow.tracking import Tracking
-
-PARAMS = "params.yaml"
-SHIPPED = ("dags", "expectations", "dvc.yaml", ".dvcignore")
-DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
 
 When = date | str | None
 
@@ -133,20 +129,5 @@ class Workspace:
 
 def init_workspace(folder: Path) -> Workspace:
     """Lay out a workspace. A file that is already there is kept."""
-    from nesydrop.settings.params_text import params_text
-
-    files = {
-        Path(PARAMS): params_text(Settings()).encode(),
-        Path(".dvc/config"): DVC_CONFIG.encode(),
-        Path(".dvc/.gitignore"): b"/config.local\n/tmp\n/cache\n",
-        Path(".gitignore"): b"/.nesydrop/\n/data/\n/out/\n__pycache__/\n",
-    }
-    for name in SHIPPED:
-        for path in (shipped() / name, *(shipped() / name).rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts:
-                files[path.relative_to(shipped())] = path.read_bytes()
-    for relative, content in files.items():
-        if not (folder / relative).exists():
-            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-            (folder / relative).write_bytes(content)
+    lay_out(folder)
     return Workspace.open(folder)

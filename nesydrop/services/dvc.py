@@ -1,6 +1,5 @@
 """Data versions, tracked by DVC. Its remote holds each file once, however many versions share it."""
 
-import json
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -8,8 +7,6 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-
-import yaml
 
 from nesydrop.cache import cached_folder
 from nesydrop.errors import NesyDropError
@@ -46,6 +43,10 @@ class DataVersions:
             self._opened[version] = Dataset(root)
         return self._opened[version]
 
+    def url(self, version: str) -> str:
+        """Of the version's .dvc file."""
+        return self._store.url(_pointer(version))
+
     def stored(self) -> dict[str, datetime]:
         """Each version, and when it was pushed."""
         return {Path(entry.key).stem: entry.modified for entry in self._store.list(POINTERS)}
@@ -57,16 +58,23 @@ class DataVersions:
         """
         if not versions:
             return
-        shared = {key for version in set(self.stored()) - set(versions) for key in self._objects(version)}
+        with self._project() as (repo, root):
+
+            def objects(names: Collection[str]) -> set[str]:
+                for name in names:
+                    (root / name).mkdir()
+                    (root / name / f"{TABLES}.dvc").write_bytes(self._read_pointer(name))
+                targets = [str(root / name / f"{TABLES}.dvc") for name in names]
+                used = repo.used_objs(targets, force=True) if names else {}
+                return {found.value for group in used.values() for found in group}
+
+            shared, remote = objects(set(self.stored()) - set(versions)), repo.cloud.get_remote_odb()
+            # Listings go last, so that a second attempt still finds the files that they name.
+            for oid in sorted(remote.oids_exist(objects(versions) - shared), key=len):
+                remote.delete(oid)
         for version in versions:
-            self._store.remove(key for key in self._objects(version) if key not in shared)
             self._store.remove([_pointer(version)])
             shutil.rmtree(self._cache / version, ignore_errors=True)
-
-    def _objects(self, version: str) -> list[str]:
-        """The version's files in the remote, then the listing that names them."""
-        listing = _object(yaml.safe_load(self._read_pointer(version))["outs"][0]["md5"])
-        return [*(_object(file["md5"]) for file in json.loads(self._store.read(listing) or "[]")), listing]
 
     def _read_pointer(self, version: str) -> bytes:
         if (pointer := self._store.read(_pointer(version))) is None:
@@ -101,7 +109,3 @@ class DataVersions:
 
 def _pointer(version: str) -> str:
     return f"{POINTERS}/{version}.dvc"
-
-
-def _object(md5: str) -> str:
-    return f"{REMOTE}/files/md5/{md5[:2]}/{md5[2:]}"

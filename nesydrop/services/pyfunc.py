@@ -4,7 +4,7 @@ import logging
 import shutil
 import warnings
 from datetime import date
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +14,7 @@ import pandas as pd
 from mlflow.models import ModelSignature
 from mlflow.pyfunc.model import PythonModel
 from mlflow.types import ColSpec, Schema
+from packaging.requirements import Requirement
 
 from nesydrop.errors import NesyDropError
 from nesydrop.model.scoring import score_cohort
@@ -35,8 +36,13 @@ OUTPUTS = {
     "risk": "double",
     "at_risk": "boolean",
 }
-ENTRY = """from mlflow.models import set_model
+# MLflow's `code_paths` would put the model's copy of the package ahead of an installed one, for the process.
+ENTRY = """import sys
+from pathlib import Path
 
+from mlflow.models import set_model
+
+sys.path.append(str(Path(__file__).parent / "artifacts/code"))
 from nesydrop.services.pyfunc import DropScorer
 
 set_model(DropScorer())
@@ -88,6 +94,8 @@ def save_pyfunc(
         warnings.filterwarnings("ignore", ".*An input example was not provided")
         parts = {"network": network, "expectations": suites}
         artifacts = {name: str(shutil.copytree(path, Path(scratch, name))) for name, path in parts.items()}
+        artifacts["code"] = str(code := Path(scratch, "code"))
+        shutil.copytree(Path(__file__).parents[1], code / "nesydrop", ignore=lambda *_: ["__pycache__"])
         (entry := Path(scratch, "drop_scorer.py")).write_text(ENTRY)
         mlflow.pyfunc.save_model(
             folder,
@@ -98,8 +106,18 @@ def save_pyfunc(
                 "outcomes_through": str(outcomes_through),
             },
             signature=ModelSignature(_schema(INPUTS), _schema(OUTPUTS)),
-            pip_requirements=[f"nesydrop=={version('nesydrop')}"],
+            pip_requirements=_requirements(),
         )
+
+
+def _requirements() -> list[str]:
+    """What reading a drop and scoring it need, pinned to the installed releases, as PyPI names them."""
+    pins = []
+    for need in map(Requirement, metadata.requires("nesydrop") or ()):
+        if not need.marker or need.marker.evaluate({"extra": "ingest"}):
+            installed = [f"=={it.version.split('+')[0]}" for it in metadata.distributions(name=need.name)]
+            pins.append(f"{need.name}{installed[0] if installed else need.specifier}")
+    return pins
 
 
 def _schema(columns: dict[str, str]) -> Schema:

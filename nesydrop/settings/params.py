@@ -33,9 +33,14 @@ class Settings(Section):
     @classmethod
     def read(cls, path: Path) -> "Settings":
         try:
-            return cls.model_validate(yaml.safe_load(path.read_bytes()) or {})
+            return cls.check(yaml.safe_load(path.read_bytes()) or {}, path)
         except yaml.YAMLError as error:
             raise NesyDropError(f"{path} is not valid YAML: {error}") from error
+
+    @classmethod
+    def check(cls, values: object, path: Path) -> "Settings":
+        try:
+            return cls.model_validate(values)
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise NesyDropError(f"{path} has settings that cannot be used. " + "; ".join(faults)) from error

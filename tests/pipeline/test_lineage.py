@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 
 import pandas as pd
 import pytest
@@ -19,7 +20,7 @@ model.predict(pandas.DataFrame({"drop": [sys.argv[1]], "as_of": [sys.argv[2]]}))
 try:
     model.predict(pandas.DataFrame({"drop": [sys.argv[1]], "as_of": ["2023-12-10"]}))
 except Exception as error:
-    print(error)
+    print(error, sys.modules["nesydrop"])
 """
 
 
@@ -27,11 +28,12 @@ def test_the_champion_loads_elsewhere_without_pickle_and_gives_the_exported_risk
     environment = os.environ | {
         "MLFLOW_TRACKING_URI": served.tracking_uri,
         "MLFLOW_ALLOW_PICKLE_DESERIALIZATION": "false",
+        "PYTHONPATH": sysconfig.get_path("purelib"),  # With -S, the libraries are there and nesydrop is not.
     }
-    command = [sys.executable, "-c", LOAD_AND_PREDICT, drop, str(FIRST_NIGHT)]
-    assert "cannot score 2023-12-10" in subprocess.check_output(
-        command, cwd=tmp_path, env=environment, text=True
-    )
+    command = [sys.executable, "-S", "-c", LOAD_AND_PREDICT, drop, str(FIRST_NIGHT)]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    assert "cannot score 2023-12-10" in printed
+    assert "artifacts/code" in printed
     risks, exported = pd.read_parquet(tmp_path / "risks"), read_csv(served.root / "first/scores.csv")
     assert list(risks.id_student) == list(exported.id_student)
     assert list(risks.risk) == pytest.approx(list(exported.risk), abs=1e-5)
@@ -52,3 +54,11 @@ def test_a_row_that_was_never_exported_is_named(served):
         reproduce(served, COHORTS[0], "1", FIRST_NIGHT, model_version=2)
     with pytest.raises(NesyDropError, match="has no student nobody"):
         reproduce(served, COHORTS[0], "nobody", FIRST_NIGHT)
+
+
+def test_a_stored_model_needs_only_packages_that_an_index_has(served, tmp_path):
+    served.registry.export(served.registry.champion(), tmp_path / "model")
+    pins = dict(line.split("==") for line in (tmp_path / "model/requirements.txt").read_text().split())
+    assert {"torch", "mlflow", "great-expectations"} <= set(pins)
+    assert "nesydrop" not in pins
+    assert "+" not in pins["torch"]

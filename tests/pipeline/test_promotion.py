@@ -106,7 +106,7 @@ def test_approval_promotion_and_a_rollback_that_restores_the_scores_exactly(serv
     assert "was rolled back" in check_training(nearly_the_same, FIRST_NIGHT)["reason"]
 
 
-def test_a_backfill_gets_a_model_without_hindsight_and_leaves_the_champion(served, as_of):
+def test_a_backfill_gets_a_model_without_later_outcomes_and_leaves_the_champion(served, as_of):
     dataset = dataset_for(served, A_YEAR_BEFORE)
     assert serving_version(served, date(2024, 10, 15), dataset).number == 1
     with pytest.raises(NoChampion, match="learned from outcomes not yet known on 2023-12-10"):
@@ -132,6 +132,9 @@ def test_training_logs_its_settings_curves_metrics_and_data_version(served):
     assert run.info.status == "FINISHED"
     assert run.data.params["model.steps"] == "60"
     assert run.data.params["data_version"] == dataset_for(served, FIRST_NIGHT).version
+    assert run.info.run_name == "version 1"
+    assert [each.dataset.digest for each in run.inputs.dataset_inputs] == [version.data_version]
+    assert "model_development" in client.get_experiment(run.info.experiment_id).tags["mlflow.experimentKind"]
     by_day = client.get_metric_history(version.run_id, "auc_by_day")
     assert sorted(point.step for point in by_day) == [84, 168]
     assert run.data.metrics["held_out_auc"] == pytest.approx(np.mean([point.value for point in by_day]))

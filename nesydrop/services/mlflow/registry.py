@@ -1,6 +1,7 @@
 """The MLflow model registry: model versions, their tags, and the `champion` alias."""
 
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -15,7 +16,17 @@ from pydantic_core import to_json
 from nesydrop.cache import cached_folder, checksums, content_hash
 from nesydrop.errors import NesyDropError
 
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+    from nesydrop.model.network import NeSyDrop
+    from nesydrop.services.mlflow.tracking import Run, Tracking
+
 FORMAT = "1"
+NAME = "nesydrop"
+CHAMPION = "champion"
+PYFUNC = "model"
+NETWORK = f"{PYFUNC}/artifacts/network"
 
 
 class Standing(StrEnum):
@@ -80,20 +91,8 @@ def as_tags(**fields: object) -> dict[str, str]:
     }
 
 
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-
-    from nesydrop.model.network import NeSyDrop
-    from nesydrop.services.mlflow.tracking import Run, Tracking
-
-NAME = "nesydrop"
-CHAMPION = "champion"
-PYFUNC = "model"
-SAVED_FORM = f"{PYFUNC}/artifacts/network"
-
-
 class Registry:
-    """A model already in this worker's cache loads without MLflow."""
+    """The registered model. A version already in this worker's cache loads without MLflow."""
 
     def __init__(self, tracking: Callable[[], "Tracking"], cache: Path) -> None:
         self._tracking, self._cache = tracking, cache
@@ -108,6 +107,7 @@ class Registry:
                 client.create_registered_model(NAME, description="Risk of failing or withdrawing.")
             tags = as_tags(format=FORMAT, **dict(origin))
             found = client.create_model_version(NAME, f"{run.artifact_uri}/{PYFUNC}", run.id, tags)
+            client.update_run(run.id, name=f"version {found.version}")
         return self.version(int(found.version))
 
     def versions(self) -> list[ModelVersion]:
@@ -152,11 +152,11 @@ class Registry:
             client.log_artifacts(version.run_id, str(folder), name)
 
     def folder(self, version: ModelVersion) -> Path:
-        """The model's saved form on this worker."""
+        """The serialized network, on this worker."""
 
         def download(folder: Path) -> None:
             with self._client() as client, TemporaryDirectory(dir=self._cache) as scratch:
-                found = Path(client.download_artifacts(version.run_id, SAVED_FORM, scratch))
+                found = Path(client.download_artifacts(version.run_id, NETWORK, scratch))
                 if content_hash(checksums(found)) != version.checksum:
                     raise NesyDropError(
                         f"The files of model version {version.number} are damaged or missing."
@@ -164,6 +164,13 @@ class Registry:
                 found.rename(folder)
 
         return cached_folder(self._cache, version.checksum, download)
+
+    def export(self, version: ModelVersion, folder: Path) -> None:
+        """Copy the whole MLflow model to `folder`."""
+        with self._client() as client, TemporaryDirectory(dir=self._cache) as scratch:
+            shutil.copytree(
+                client.download_artifacts(version.run_id, PYFUNC, scratch), folder, dirs_exist_ok=True
+            )
 
     def load(self, version: ModelVersion) -> "NeSyDrop":
         from nesydrop.model.serialization import load_model

@@ -1,5 +1,6 @@
 """MLflow tracking, through a client of our own so that no global state is touched."""
 
+import json
 import logging
 import os
 import re
@@ -10,13 +11,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pandas as pd
 from botocore.exceptions import BotoCoreError
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from mlflow.exceptions import MlflowException
+from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT, MLFLOW_EXPERIMENT_KIND
 from sqlalchemy.exc import OperationalError
 
 from nesydrop.errors import NesyDropError
@@ -24,6 +27,8 @@ from nesydrop.services.outage import ServiceDown
 
 
 class Tracking:
+    """A connection to MLflow's database or server."""
+
     def __init__(self, uri: str, artifacts: str, lock: Path) -> None:
         """Without a server, artifacts go under `artifacts`. `lock` guards the making of a new database."""
         self.uri, self._artifacts, self._lock = uri, artifacts, lock
@@ -62,7 +67,8 @@ class Tracking:
         site = os.environ.get("NESYDROP_MLFLOW_URL") or (
             self.uri if self.has_server else "http://127.0.0.1:5000"
         )
-        return f"{_without_passwords(site).rstrip('/')}/#/experiments/{experiment}/runs/{run}"
+        page = f"experiments/{experiment}/runs/{run}?workflowType=machine_learning"
+        return f"{_without_passwords(site).rstrip('/')}/#/{page}"
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
@@ -86,6 +92,10 @@ class Tracking:
             raise NesyDropError(
                 f"The MLflow experiment {name} was deleted. Run `mlflow experiments restore`."
             )
+        # Without this, the UI opens an experiment in its view for language models.
+        self.client.set_experiment_tag(
+            experiment.experiment_id, MLFLOW_EXPERIMENT_KIND, "custom_model_development"
+        )
         return experiment.experiment_id
 
 
@@ -104,6 +114,10 @@ class Run:
         now = int(time.time() * 1000)
         points = curves.melt("step", var_name="name").dropna().itertuples()
         self.client.log_batch(self.id, [Metric(p.name, float(p.value), now, int(p.step)) for p in points])
+
+    def log_dataset(self, version: str, url: str) -> None:
+        source = Dataset("tables", version, urlsplit(url).scheme or "local", json.dumps({"uri": url}))
+        self.client.log_inputs(self.id, [DatasetInput(source, [InputTag(MLFLOW_DATASET_CONTEXT, "train")])])
 
     def log_folder(self, folder: Path, name: str) -> None:
         self.client.log_artifacts(self.id, str(folder), name)
