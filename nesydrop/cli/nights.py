@@ -58,7 +58,8 @@ def score(as_of: AsOf = None, out: Out = None) -> None:
     """
     from nesydrop.pipeline.whole_night import score_night
 
-    _report(score_night(open_workspace(), as_of, out), out)
+    workspace = open_workspace()
+    _report(score_night(workspace, workspace.as_of(as_of), out), out)
 
 
 @app.command()
@@ -110,10 +111,10 @@ def explain(
     from nesydrop.reports.tutors.cards import student_text, write_student_page
 
     workspace = open_workspace()
-    night, explanation = explain(workspace, cohort, student, workspace.as_of(as_of))
-    typer.echo(student_text(night, explanation))
+    data = explain(workspace, cohort, student, workspace.as_of(as_of))
+    typer.echo(student_text(data))
     if html:
-        write_student_page(night, explanation, html)
+        write_student_page(data, html)
 
 
 @app.command()

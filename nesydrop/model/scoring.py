@@ -16,7 +16,6 @@ from nesydrop.cohorts.snapshot import Snapshot, build_timeline, cut
 from nesydrop.model.network import NeSyDrop
 from nesydrop.tables.dataset import CohortTables
 
-AT_RISK = 0.5
 FALLBACK_SHARE = 0.25
 
 
@@ -39,6 +38,11 @@ class Scores:
     @property
     def snapshot(self) -> Snapshot:
         return self.measures.snapshot
+
+    @property
+    def outputs(self) -> dict[str, np.ndarray]:
+        """What the forward pass gave."""
+        return {name: getattr(self, name) for name in ("embedding", "forecast", "strengths")}
 
     @property
     def contributions(self) -> np.ndarray:
@@ -81,20 +85,27 @@ def score_cohort(model: NeSyDrop, tables: CohortTables, day: int) -> Scores:
 
 
 @torch.no_grad()
-def score_snapshot(model: NeSyDrop, snapshot: Snapshot) -> Scores:
+def score_snapshot(
+    model: NeSyDrop, snapshot: Snapshot, outputs: dict[str, np.ndarray] | None = None
+) -> Scores:
+    """Given the `Scores.outputs` of this same model and snapshot, the network is not run again."""
     measures = Measures(snapshot)
     graph = build_graph(measures, model.preset.recipe, model.preset.relations).to(model.device)
-    prediction = model.eval()(graph)
+    if not outputs:
+        prediction = model.eval()(graph)
+        outputs = {
+            "embedding": prediction.embedding.cpu().numpy(),
+            "forecast": prediction.atom_logits.sigmoid().double().cpu().numpy(),
+            "strengths": model.rules.strengths(prediction.atom_logits).double().cpu().numpy(),
+        }
     return Scores(
         model=model,
         measures=measures,
         graph=graph,
-        embedding=prediction.embedding.cpu().numpy(),
         observed=model.preset.recipe.observe(measures),
-        forecast=prediction.atom_logits.sigmoid().double().cpu().numpy(),
-        strengths=model.rules.strengths(prediction.atom_logits).double().cpu().numpy(),
         weights=model.rules.weights(graph.progress).double().cpu().numpy(),
         bias=float(model.rules.bias(graph.progress)),
+        **outputs,
     )
 
 

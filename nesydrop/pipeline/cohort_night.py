@@ -1,18 +1,18 @@
-"""One cohort's share of a night: scored, explained and published."""
+"""One cohort's share of a night: what the plan decided is explained and published."""
 
 from contextlib import suppress
 from importlib.metadata import version
 from typing import TypedDict
 
-from nesydrop.explain.explanations import explain_cohort
-from nesydrop.model.scoring import score_cohort
+from nesydrop.cohorts.snapshot import build_timeline, cut
+from nesydrop.model.scoring import score_snapshot
 from nesydrop.pipeline.cases import record_raised
+from nesydrop.pipeline.cohort_data import earlier_risks, listed_students
 from nesydrop.pipeline.exports import cohort_prefix, publish
 from nesydrop.pipeline.nights import NightPlan, StoredPlan, failure_text
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.reports.exports import INTERVENTIONS, REPORT, SCHEMA_VERSION, SCORES
-from nesydrop.reports.tutors.cohort_night import CohortNight
 from nesydrop.services.outage import ServiceDown
 
 
@@ -25,7 +25,7 @@ class Published(TypedDict):
 
 
 def publish_cohort(workspace: Workspace, plan: NightPlan, cohort: str) -> Published:
-    """Uses the plan's model, data and settings, whatever has changed since the night was planned."""
+    """Publish a cohort with the plan's model, data and settings, whatever has changed since."""
     stored = StoredPlan.of(workspace.store, plan)
     try:
         return _publish(workspace, stored, plan, cohort)
@@ -36,33 +36,32 @@ def publish_cohort(workspace: Workspace, plan: NightPlan, cohort: str) -> Publis
 
 
 def _publish(workspace: Workspace, stored: StoredPlan, plan: NightPlan, cohort: str) -> Published:
-    data_version = plan["data_version"]
-    terms, tables = stored.terms(), workspace.versions.open(data_version).cohort(cohort)
-    course, caseload = tables.course, stored.caseload(tables.course)
-    scores = score_cohort(workspace.registry.load(terms.model), tables, course.day_of(stored.as_of))
-    night = CohortNight(
-        scores=scores,
-        explanations=explain_cohort(scores, terms.settings.explain),
-        caseload=caseload,
-        opted_out=frozenset(terms.opted_out),
-        settings=terms.settings.caseload,
-        model_version=str(terms.model.number),
-        data_version=data_version,
-        tables=tables,
+    configuration, data_version = stored.configuration(), plan["data_version"]
+    settings, opted_out = configuration.settings, frozenset(configuration.opted_out)
+    model, tables = (
+        workspace.registry.load(configuration.model),
+        workspace.versions.open(data_version).cohort(cohort),
     )
+    course, timeline = tables.course, build_timeline(tables, model.cohort_settings)
+    scores = score_snapshot(model, cut(timeline, course.day_of(stored.as_of)), stored.outputs(course))
+    caseload, earlier = stored.caseload(course), earlier_risks(scores, timeline)
+    data = listed_students(
+        scores, caseload, earlier, opted_out, settings, str(configuration.model.number), data_version
+    )
+    summary = data.summary
     with workspace.scratch() as folder:
-        summary = write_cohort_files(night, folder)
+        write_cohort_files(data, scores.frame(), opted_out, model.preset, folder)
         manifest = {
             "schema_version": SCHEMA_VERSION,
             "nesydrop_version": version("nesydrop"),
             "cohort": cohort,
             "as_of": stored.as_of.isoformat(),
             "data_version": data_version,
-            "model_version": terms.model.number,
-            "model_checksum": terms.model.checksum,
+            "model_version": configuration.model.number,
+            "model_checksum": configuration.model.checksum,
             "plan": stored.id,
-            "validation": terms.validation,
-            "settings": terms.settings.model_dump(mode="json"),
+            "validation": configuration.validation,
+            "settings": settings.model_dump(mode="json"),
             "rows": {SCORES: summary.enrolled, INTERVENTIONS: summary.listed},
             "summary": summary.model_dump(mode="json"),
         }

@@ -6,19 +6,21 @@ An edition is named after its content and never changes. A pointer to it moves o
 import json
 from contextlib import suppress
 from datetime import date
+from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from urllib.parse import unquote
 
 import pandas as pd
 
 from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
-from nesydrop.pipeline.workspace import When, Workspace
+from nesydrop.pipeline.workspace import Workspace
+from nesydrop.reports.cohort_data import CohortSummary
 from nesydrop.reports.csv_files import join_csv, read_csv
 from nesydrop.reports.exports import INTERVENTIONS, REPORT, SCHEMA, SCORES
 from nesydrop.reports.pages import render
-from nesydrop.reports.tutors.index import CohortSummary, write_night_index
+from nesydrop.reports.tutors.index import write_night_index
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.tables.course import Course
 
@@ -34,27 +36,27 @@ def cohort_prefix(course: Course) -> str:
     return f"{EXPORTS}/{course.slug}"
 
 
-def publish(store: Store, shelf: str, as_of: date, folder: Path, manifest: Record, page: str) -> str:
+def publish(store: Store, prefix: str, as_of: date, folder: Path, manifest: Record, page: str) -> str:
     """Publish `folder` as the date's current edition, and return its prefix. `page` is what people open."""
     manifest = {**manifest, "checksums": checksums(folder)}
     (folder / MANIFEST).write_bytes(encode_record(manifest))
     path = f"{as_of}/{content_hash(manifest)}"
-    store.upload(folder, f"{shelf}/{path}")
+    store.upload(folder, f"{prefix}/{path}")
     pointer = {"as_of": as_of.isoformat(), "path": path}
-    store.write_json(f"{shelf}/{as_of}/{CURRENT}", pointer)
+    store.write_json(f"{prefix}/{as_of}/{CURRENT}", pointer)
     store.update_json(
-        f"{shelf}/{LATEST}", lambda old: None if old and old["as_of"] > pointer["as_of"] else pointer
+        f"{prefix}/{LATEST}", lambda old: None if old and old["as_of"] > pointer["as_of"] else pointer
     )
-    store.update(f"{shelf}/{BOOKMARK}", lambda _: _bookmark(store.read_json(f"{shelf}/{LATEST}"), page))
-    return f"{shelf}/{path}"
+    store.update(f"{prefix}/{BOOKMARK}", lambda _: _bookmark(store.read_json(f"{prefix}/{LATEST}"), page))
+    return f"{prefix}/{path}"
 
 
-def current_edition(store: Store, shelf: str, as_of: date | None = None) -> tuple[str, Record] | None:
+def current_edition(store: Store, prefix: str, as_of: date | None = None) -> tuple[str, Record] | None:
     """The prefix and manifest of what was last published for `as_of` or, by default, of the latest date."""
-    if pointer := store.read_json(f"{shelf}/{as_of}/{CURRENT}" if as_of else f"{shelf}/{LATEST}"):
-        prefix = f"{shelf}/{pointer['path']}"
-        if manifest := store.read_json(f"{prefix}/{MANIFEST}"):
-            return prefix, manifest
+    if pointer := store.read_json(f"{prefix}/{as_of}/{CURRENT}" if as_of else f"{prefix}/{LATEST}"):
+        edition = f"{prefix}/{pointer['path']}"
+        if manifest := store.read_json(f"{edition}/{MANIFEST}"):
+            return edition, manifest
     return None
 
 
@@ -70,9 +72,7 @@ def read_scores(store: Store, course: Course, as_of: date) -> pd.DataFrame:
 
 
 def scores_in(store: Store, edition: str) -> pd.DataFrame:
-    with TemporaryDirectory() as scratch:
-        store.fetch(f"{edition}/{SCORES}", Path(scratch, SCORES))
-        return read_csv(Path(scratch, SCORES))
+    return read_csv(BytesIO(store.read(f"{edition}/{SCORES}") or b""))
 
 
 def write_index(path: Path, night: Record, folders: dict[str, str]) -> None:
@@ -89,7 +89,7 @@ def _bookmark(latest: Record | None, page: str) -> bytes | None:
 
 
 def check_writable(folder: Path) -> None:
-    """For use before minutes of work rather than after."""
+    """Refuse a folder that cannot be written, before minutes of work rather than after."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
@@ -97,8 +97,7 @@ def check_writable(folder: Path) -> None:
         raise NesyDropError(f"Cannot write in the folder {folder}: {error.strerror}.") from error
 
 
-def copy_night(workspace: Workspace, as_of: When, out: Path) -> None:
-    day = workspace.as_of(as_of)
+def copy_night(workspace: Workspace, day: date, out: Path) -> None:
     if not (night := current_edition(workspace.store, NIGHTS, day)):
         raise NesyDropError(f"Nothing has been published as of {day}. Run `nesydrop score --as-of {day}`.")
     fill_out_folder(workspace.store, night[1], out)

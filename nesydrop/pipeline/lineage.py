@@ -68,29 +68,20 @@ def reproduce(
     if out:
         dataset.write_drop(out / "drop")
         shutil.copytree(workspace.registry.folder(version), out / "model")
-        (out / PARAMS).write_text(
-            params_text(Settings.model_validate(manifest["settings"])), encoding="utf-8"
-        )
+        (out / PARAMS).write_text(params_text(Settings.model_validate(manifest["settings"])), "utf-8")
         (out / MANIFEST).write_bytes(encode_record(manifest))
     difference = float((again - exported).abs().fillna(1).max())
-    return Reproduction(
-        dataset.version,
-        version.number,
-        manifest["nesydrop_version"],
-        exported[student],
-        again[student],
-        len(again),
-        difference,
-    )
+    release, risks = manifest["nesydrop_version"], (exported[student], again.get(student, float("nan")))
+    return Reproduction(dataset.version, version.number, release, *risks, len(again), difference)
 
 
 def _find_export(
     store: Store, cohort: str, as_of: date, data_version: str | None, model_version: int | None
 ) -> tuple[str, Record]:
-    shelf = f"{EXPORTS}/{quote(cohort, safe='')}"
-    prefixes = (f"{shelf}/{as_of}/{name}" for name in store.folders(f"{shelf}/{as_of}"))
+    exports = f"{EXPORTS}/{quote(cohort, safe='')}"
+    prefixes = (f"{exports}/{as_of}/{name}" for name in store.folders(f"{exports}/{as_of}"))
     editions = [
-        current_edition(store, shelf, as_of),
+        current_edition(store, exports, as_of),
         *((p, store.read_json(f"{p}/{MANIFEST}")) for p in prefixes),
     ]
     for prefix, manifest in filter(None, editions):

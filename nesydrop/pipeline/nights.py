@@ -1,4 +1,4 @@
-"""A night's plan and its end. In between, each cohort is published by itself."""
+"""A night's first and last steps: its plan, and its index. Cohorts are published in between."""
 
 import logging
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TypedDict
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
@@ -14,12 +15,15 @@ from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
 from nesydrop.interventions.caseload import plan_caseload
 from nesydrop.interventions.contacts import opted_out
+from nesydrop.interventions.routing import route
+from nesydrop.model.network import NeSyDrop
+from nesydrop.model.scoring import score_cohort
 from nesydrop.pipeline.cases import stored_contacts, stored_history
 from nesydrop.pipeline.data import ingest_for
 from nesydrop.pipeline.exports import INDEX, NIGHTS, fill_out_folder, publish, write_index
 from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.workspace import When, Workspace
-from nesydrop.reports.tutors.index import CohortSummary
+from nesydrop.reports.cohort_data import CohortSummary
 from nesydrop.services.mlflow.registry import ModelVersion
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.settings import Settings
@@ -27,6 +31,8 @@ from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.schema import COHORT
 from nesydrop.tables.validate import plausibility
+
+log = logging.getLogger(__name__)
 
 PLANS = "caseload/plans"
 
@@ -56,6 +62,8 @@ class RunConfiguration(BaseModel):
 
 @dataclass(frozen=True)
 class StoredPlan:
+    """What a night decided: its run configuration, and each cohort's network outputs and caseload."""
+
     store: Store
     as_of: date
     id: str
@@ -64,33 +72,21 @@ class StoredPlan:
     def of(cls, store: Store, plan: NightPlan) -> "StoredPlan":
         return cls(store, date.fromisoformat(plan["as_of"]), plan["id"])
 
-    @classmethod
-    def write(
-        cls,
-        store: Store,
-        as_of: date,
-        terms: RunConfiguration,
-        caseloads: dict[Course, pd.DataFrame],
-        scratch: Path,
-    ) -> "StoredPlan":
-        for course, caseload in caseloads.items():
-            caseload.to_parquet(scratch / f"{course.slug}.parquet", index=False)
-        (scratch / MANIFEST).write_bytes(encode_record(terms.model_dump(mode="json")))
-        stored = cls(store, as_of, content_hash(checksums(scratch)))
-        store.upload(scratch, stored.prefix)
-        return stored
-
     @property
     def prefix(self) -> str:
         return f"{PLANS}/{self.as_of}/{self.id}"
 
-    def terms(self) -> RunConfiguration:
+    def configuration(self) -> RunConfiguration:
         if not (record := self.store.read_json(f"{self.prefix}/{MANIFEST}")):
             raise NesyDropError(f"The plan of the night of {self.as_of} has expired. Score that night again.")
         return RunConfiguration.model_validate(record)
 
     def caseload(self, course: Course) -> pd.DataFrame:
         return pd.read_parquet(BytesIO(self.store.read(f"{self.prefix}/{course.slug}.parquet") or b""))
+
+    def outputs(self, course: Course) -> dict[str, np.ndarray]:
+        content = self.store.read(f"{self.prefix}/{course.slug}.npz")
+        return dict(np.load(BytesIO(content))) if content else {}
 
     def report(self, cohort: str, outcome: Record) -> None:
         """Say how a cohort's task ended: with an `edition`, or an `error`."""
@@ -103,9 +99,6 @@ class StoredPlan:
 def failure_text(error: Exception) -> str:
     """For the night's index, which more people see than the logs. A stray exception may quote a student."""
     return str(error) if isinstance(error, NesyDropError) else f"{type(error).__name__}; see the log"
-
-
-log = logging.getLogger(__name__)
 
 
 class NothingToScore(NesyDropError):
@@ -126,31 +119,32 @@ class Night(TypedDict):
 def plan_night(
     workspace: Workspace, as_of: When, data_version: str | None = None, *, is_backfill: bool = False
 ) -> NightPlan:
-    """Fix the night's data, model and settings, and decide across all cohorts whom staff are to contact."""
+    """Fix the night's data, model and settings, score each cohort, and decide whom staff are to contact."""
     day, store, settings = workspace.as_of(as_of), workspace.store, workspace.settings
     ingest = ingest_for(store, day, data_version)
     dataset = workspace.versions.open(ingest["data_version"])
     courses, held_back = _cohorts_to_score(dataset, day)
     version = serving_version(workspace, day, dataset)
     log.info("Scoring %s with model version %s and data version %s.", day, version.number, dataset.version)
-    routes, failed = _first_pass(workspace, version, dataset, courses, day)
-
     horizon = day - timedelta(days=settings.caseload.memory_days)
     history = stored_history(store, (c for c in dataset.courses if c.start <= day and c.end >= horizon))
     contacts = stored_contacts(store)
-    caseload = plan_caseload(list(routes.values()), day, history, contacts, settings.caseload)
-    terms = RunConfiguration(
+    configuration = RunConfiguration(
         model=version,
         settings=settings,
         validation={name: value for name, value in ingest.items() if name not in ("held_back", "report_url")},
         opted_out=sorted(opted_out(contacts)),
     )
-    rows = caseload.groupby(COHORT).indices
-    caseloads = {
-        course: caseload.iloc[rows.get((course.module, course.presentation), [])] for course in routes
-    }
-    with workspace.scratch() as scratch:
-        stored = StoredPlan.write(store, day, terms, caseloads, scratch)
+    with workspace.scratch() as folder:
+        routes, failed = _score(workspace.registry.load(version), dataset, courses, day, folder)
+        caseload = plan_caseload(list(routes.values()), day, history, contacts, settings.caseload)
+        rows = caseload.groupby(COHORT).indices
+        for course in routes:
+            own = caseload.iloc[rows.get((course.module, course.presentation), [])]
+            own.to_parquet(folder / f"{course.slug}.parquet", index=False)
+        (folder / MANIFEST).write_bytes(encode_record(configuration.model_dump(mode="json")))
+        stored = StoredPlan(store, day, content_hash(checksums(folder)))
+        store.upload(folder, stored.prefix)
     return {
         "id": stored.id,
         "as_of": day.isoformat(),
@@ -209,17 +203,16 @@ def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict
     return [course for course in running if course.name not in held_back], held_back
 
 
-def _first_pass(
-    workspace: Workspace, version: ModelVersion, dataset: Dataset, courses: list[Course], as_of: date
+def _score(
+    model: NeSyDrop, dataset: Dataset, courses: list[Course], as_of: date, out: Path
 ) -> tuple[dict[Course, pd.DataFrame], dict[str, str]]:
-    """Each cohort's routes, and why any cohort has none."""
-    from nesydrop.interventions.routing import route
-    from nesydrop.model.scoring import score_cohort
-
-    model, routes, failed = workspace.registry.load(version), {}, {}
+    """Each cohort's routes, and why any cohort has none. The network's outputs are saved in `out`."""
+    routes, failed = {}, {}
     for course in courses:
         try:
-            routes[course] = route(score_cohort(model, dataset.cohort(course.name), course.day_of(as_of)))
+            scores = score_cohort(model, dataset.cohort(course.name), course.day_of(as_of))
+            np.savez(out / f"{course.slug}.npz", allow_pickle=False, **scores.outputs)
+            routes[course] = route(scores)
         except Exception as error:
             log.exception("%s could not be scored.", course.name)
             failed[course.name] = failure_text(error)

@@ -4,47 +4,49 @@ from datetime import date
 
 import numpy as np
 
+from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.errors import NesyDropError
 from nesydrop.explain.explanations import explain_student
 from nesydrop.explain.results import Explanation
+from nesydrop.interventions.actions import Actions
 from nesydrop.interventions.contacts import opted_out
-from nesydrop.model.scoring import Scores, score_cohort
+from nesydrop.interventions.routing import route
+from nesydrop.model.scoring import Scores, score_snapshot
 from nesydrop.pipeline.cases import stored_contacts
+from nesydrop.pipeline.cohort_data import cases_by_row, cohort_data, earlier_risks
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.exports import cohort_prefix, current_edition
 from nesydrop.pipeline.nights import StoredPlan
 from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.reports.tutors.cohort_night import CohortNight
+from nesydrop.reports.cohort_data import CohortData
 from nesydrop.settings.explain import ExplainSettings
 from nesydrop.tables.dataset import Dataset
 
 
-def explain(workspace: Workspace, cohort: str, student: str, as_of: date) -> tuple[CohortNight, Explanation]:
-    """From the cohort's night as it was published or, if it was not, as it would be."""
+def explain(workspace: Workspace, cohort: str, student: str, as_of: date) -> CohortData:
+    """The student's card, from the cohort's night as it was published or, if it was not, as it would be."""
     store, dataset = workspace.store, dataset_for(workspace, as_of)
-    course = dataset.course(cohort)
+    course, caseload = dataset.course(cohort), None
     if published := current_edition(store, cohort_prefix(course), as_of):
         stored = StoredPlan(store, as_of, published[1]["plan"])
-        terms, caseload = stored.terms(), stored.caseload(course)
-        dataset, version, settings = (
-            workspace.versions.open(published[1]["data_version"]),
-            terms.model,
-            terms.settings,
-        )
+        configuration, caseload = stored.configuration(), stored.caseload(course)
+        version, settings = configuration.model, configuration.settings
+        dataset = workspace.versions.open(published[1]["data_version"])
     else:
-        version, settings, caseload = serving_version(workspace, as_of, dataset), workspace.settings, None
-    day, tables = scorable_day(dataset, cohort, as_of), dataset.cohort(cohort)
-    night = CohortNight(
-        scores=score_cohort(workspace.registry.load(version), tables, day),
-        caseload=caseload,
-        opted_out=opted_out(stored_contacts(store)),
-        settings=settings.caseload,
-        model_version=str(version.number),
-        data_version=dataset.version,
-        tables=tables,
+        version, settings = serving_version(workspace, as_of, dataset), workspace.settings
+    day, model = scorable_day(dataset, cohort, as_of), workspace.registry.load(version)
+    timeline, left_out = (
+        build_timeline(dataset.cohort(cohort), model.cohort_settings),
+        opted_out(stored_contacts(store)),
     )
-    return night, explanation_of(night.scores, student, settings.explain)
+    scores = score_snapshot(model, cut(timeline, day))
+    cases = cases_by_row(
+        scores, route(scores).assign(raised=False) if caseload is None else caseload, left_out
+    )
+    actions = Actions(scores, cases, left_out, settings.caseload.peer_limit)
+    explained, earlier = [explanation_of(scores, student, settings.explain)], earlier_risks(scores, timeline)
+    return cohort_data(scores, cases, actions, explained, settings.caseload, earlier, left_out)
 
 
 def scorable_day(dataset: Dataset, cohort: str, as_of: date) -> int:

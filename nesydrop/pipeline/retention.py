@@ -48,12 +48,12 @@ def expire(workspace: Workspace, as_of: When) -> Expired:
     return {"exports": exports, "data_versions": versions}
 
 
-def _expire_dates(store: Store, shelf: str, first_kept: str) -> int:
-    if (latest := store.read_json(f"{shelf}/{LATEST}")) and latest["as_of"] < first_kept:
-        store.remove([f"{shelf}/{BOOKMARK}", f"{shelf}/{LATEST}"])
-    old = [name for name in store.folders(shelf) if name[:4].isdigit() and name < first_kept]
+def _expire_dates(store: Store, prefix: str, first_kept: str) -> int:
+    if (latest := store.read_json(f"{prefix}/{LATEST}")) and latest["as_of"] < first_kept:
+        store.remove([f"{prefix}/{BOOKMARK}", f"{prefix}/{LATEST}"])
+    old = [name for name in store.folders(prefix) if name[:4].isdigit() and name < first_kept]
     for name in old:
-        store.delete(f"{shelf}/{name}")
+        store.delete(f"{prefix}/{name}")
     return len(old)
 
 

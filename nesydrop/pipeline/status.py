@@ -14,11 +14,8 @@ def status(workspace: Workspace) -> dict[str, Any]:
     accepted, champion = ingests(workspace.store), workspace.registry.champion()
     night = None
     if latest := current_edition(workspace.store, NIGHTS):
-        night = {
-            **latest[1],
-            "cohorts": list(latest[1]["cohorts"]),
-            "index_url": workspace.link(f"{latest[0]}/{INDEX}"),
-        }
+        night = {**latest[1], "cohorts": list(latest[1]["cohorts"])}
+        night["index_url"] = workspace.link(f"{latest[0]}/{INDEX}")
     return {
         "workspace": str(workspace.root),
         "store": workspace.store.url(),

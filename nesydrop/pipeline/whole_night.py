@@ -1,6 +1,7 @@
 """The steps in order in one process, as the commands run them. The DAGs wire the same steps."""
 
 import logging
+from datetime import date
 from pathlib import Path
 
 from nesydrop.pipeline.exports import check_writable
@@ -36,7 +37,7 @@ def run_night(
     return {**night, "failed": failed | night["failed"]}
 
 
-def learn_if_due(workspace: Workspace, as_of: When, data_version: str | None = None) -> None:
+def learn_if_due(workspace: Workspace, as_of: date, data_version: str | None = None) -> None:
     """A challenger that the gate refuses is reported, and the night goes on with the champion."""
     check = check_training(workspace, as_of, data_version)
     log.info("%s", check["reason"])
@@ -55,7 +56,7 @@ def learn_if_due(workspace: Workspace, as_of: When, data_version: str | None = N
 
 
 def score_night(
-    workspace: Workspace, as_of: When, out: Path | None = None, data_version: str | None = None
+    workspace: Workspace, as_of: date, out: Path | None = None, data_version: str | None = None
 ) -> Night:
     """A cohort that fails is listed in the result, and the others are published."""
     if out:
@@ -76,5 +77,5 @@ def score_night(
             log.exception("%s could not be published.", cohort)
     night = finish_night(workspace, plan, out)
     if night["published"]:
-        expire(workspace, plan["as_of"])
+        expire(workspace, as_of)
     return night

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from nesydrop.model.preset import Preset
+from nesydrop.reports.cohort_data import CohortData
 from nesydrop.reports.csv_files import write_csv
 from nesydrop.reports.exports import (
     INTERVENTION_COLUMNS,
@@ -15,35 +17,36 @@ from nesydrop.reports.exports import (
     data_package,
     score_columns,
 )
-from nesydrop.reports.tutors.cohort_night import CohortNight
-from nesydrop.reports.tutors.index import CohortSummary
 from nesydrop.reports.tutors.report import cohort_report
 
 
-def write_cohort_files(night: CohortNight, folder: Path) -> CohortSummary:
-    preset = night.scores.model.preset
-    versions = {"model_version": str(night.model_version), "data_version": night.data_version}
-    folder.mkdir(parents=True, exist_ok=True)
-    write_csv(_scores(night).assign(**versions), folder / SCORES, score_columns(preset))
-    write_csv(_interventions(night).assign(**versions), folder / INTERVENTIONS, INTERVENTION_COLUMNS)
+def write_cohort_files(
+    data: CohortData, scores: pd.DataFrame, opted_out: frozenset[str], preset: Preset, folder: Path
+) -> None:
+    versions = {"model_version": data.model_version, "data_version": data.data_version}
+    scores = scores.assign(opted_out=scores.id_student.isin(opted_out), **versions)
+    write_csv(scores, folder / SCORES, score_columns(preset))
+    write_csv(interventions(data).assign(**versions), folder / INTERVENTIONS, INTERVENTION_COLUMNS)
     (folder / SCHEMA).write_text(json.dumps(data_package(preset), indent=2), encoding="utf-8")
-    (folder / REPORT).write_text(cohort_report(night), encoding="utf-8")
-    return night.summary
+    (folder / REPORT).write_text(cohort_report(data), encoding="utf-8")
 
 
-def _scores(night: CohortNight) -> pd.DataFrame:
-    frame = night.scores.frame()
-    return frame.assign(opted_out=frame.id_student.isin(night.opted_out))
-
-
-def _interventions(night: CohortNight) -> pd.DataFrame:
-    plans = [student.plan for student in night.explained]
-    return night.cases.assign(
-        day=night.scores.snapshot.day,
-        reason=[student.reason for student in night.explained],
-        action=[action.text for action in night.actions],
-        message=[" ".join(action.message.split()) for action in night.actions],
-        plan=[plan.text for plan in plans],
-        risk_after_plan=[plan.risk_after_plan for plan in plans],
-        risk_carrying_on=[plan.risk_carrying_on for plan in plans],
+def interventions(data: CohortData) -> pd.DataFrame:
+    rows = [
+        dict(card.case)
+        | card.model_dump(include={"id_student", "risk", "reason"})
+        | card.plan.model_dump(include={"risk_after_plan", "risk_carrying_on"})
+        | {
+            "action": card.action.text,
+            "message": " ".join(card.action.message.split()),
+            "plan": card.plan.text,
+        }
+        for card in data.cards
+        if card.action
+    ]
+    return pd.DataFrame(rows, columns=[column.name for column in INTERVENTION_COLUMNS]).assign(
+        code_module=data.course.module,
+        code_presentation=data.course.presentation,
+        as_of=data.summary.as_of.isoformat(),
+        day=data.summary.day,
     )

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
@@ -24,7 +25,7 @@ def write_csv(frame: pd.DataFrame, path: Path, columns: Sequence[ExportColumn] |
     cells.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 
 
-def read_csv(path: Path) -> pd.DataFrame:
+def read_csv(path: Path | BytesIO) -> pd.DataFrame:
     """An export as it was before writing, with identifiers as text."""
     frame = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, "str"), keep_default_na=False)
     return frame.assign(**{name: frame[name].str.removeprefix("'") for name in TEXT_COLUMNS if name in frame})

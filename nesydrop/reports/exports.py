@@ -1,12 +1,10 @@
 """The columns of scores.csv and interventions.csv. The files and their schema both come from here."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from nesydrop.interventions.terms import Basis, Intervention, Severity, Status, Term
-
-if TYPE_CHECKING:
-    from nesydrop.model.preset import Preset
+from nesydrop.model.preset import Preset
 
 SCHEMA_VERSION = 1
 SCORES = "scores.csv"
@@ -65,7 +63,7 @@ INTERVENTION_COLUMNS = (
 )
 
 
-def score_columns(preset: "Preset") -> tuple[ExportColumn, ...]:
+def score_columns(preset: Preset) -> tuple[ExportColumn, ...]:
     atoms = preset.recipe.atoms
     return (
         *_LEADING,
@@ -85,7 +83,7 @@ def score_columns(preset: "Preset") -> tuple[ExportColumn, ...]:
 # fmt: on
 
 
-def data_package(preset: "Preset") -> dict[str, Any]:
+def data_package(preset: Preset) -> dict[str, Any]:
     """Both files, described as a Frictionless Data Package."""
     key = [column.name for column in KEY]
     resources = [

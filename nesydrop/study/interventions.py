@@ -1,15 +1,17 @@
 """The paper's interventions (section 3.7), which go by observed atoms alone."""
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 
+from nesydrop.explain.explanations import explain_student
 from nesydrop.interventions.actions import Actions, ResourceRanking, match_peers
 from nesydrop.interventions.routing import COLLAPSE, CORE_ATOMS, ROUTES, route_table
 from nesydrop.interventions.terms import Basis, Intervention
 from nesydrop.model.scoring import Scores
-from nesydrop.reports.tutors.cohort_night import CohortNight
+from nesydrop.pipeline.cohort_data import cohort_data
+from nesydrop.reports.cohort_data import CohortData
+from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.settings.explain import ExplainSettings
 
 NO_ROUTE = "none"
 PUBLISHED_ROUTES = ROUTES | {"login_inactive": Intervention.PEERS}
@@ -24,17 +26,12 @@ def published_routes(scores: Scores) -> pd.DataFrame:
     return route_table(scores, trigger, Basis.OBSERVED.value, observed.sum(axis=1), PUBLISHED_ROUTES)
 
 
-class PublishedNight(CohortNight):
-    """Resources are ranked by all use so far, and any on-track student is a peer, without limit."""
-
-    @cached_property
-    def routes(self) -> pd.DataFrame:
-        return published_routes(self.scores)
-
-    @cached_property
-    def content(self) -> Actions:
-        scores, rows = self.scores, self.cases.index.tolist()
-        actions = Actions(scores, self.cases, frozenset(), 0)
-        actions.resources = ResourceRanking(scores, scores.measures.activity.by_resource, "have used")
-        actions.peers = match_peers(scores.embedding, rows, np.flatnonzero(~scores.at_risk), len(rows))
-        return actions
+def published_card(scores: Scores, row: int) -> CohortData:
+    """A student's card. Resources are ranked by all use so far, and any on-track student is a peer."""
+    cases = published_routes(scores).loc[[row]].assign(raised=False)
+    actions = Actions(scores, cases, frozenset(), 0)
+    actions.resources = ResourceRanking(scores, scores.measures.activity.by_resource, "have used")
+    actions.peers = match_peers(scores.embedding, [row], np.flatnonzero(~scores.at_risk), 1)
+    return cohort_data(
+        scores, cases, actions, [explain_student(scores, row, ExplainSettings())], CaseloadSettings(), {}
+    )

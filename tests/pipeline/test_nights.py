@@ -1,6 +1,8 @@
 import shutil
-from datetime import timedelta
+import sys
+from datetime import date, timedelta
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import logit
@@ -131,10 +133,10 @@ def test_the_next_night_remembers_who_was_raised_contacted_or_opted_out(served, 
 def test_a_broken_cohort_does_not_hold_back_the_other(served, as_of, monkeypatch, tmp_path):
     write = cohort_night.write_cohort_files
 
-    def breaks_on_the_first(night, folder):
-        if night.scores.snapshot.course.name == COHORTS[0]:
+    def breaks_on_the_first(data, *rest):
+        if data.course.name == COHORTS[0]:
             raise KeyError("a student's id")
-        return write(night, folder)
+        return write(data, *rest)
 
     history = served.store.read(f"caseload/raised/{COHORTS[0]}.json")
     monkeypatch.setattr(cohort_night, "write_cohort_files", breaks_on_the_first)
@@ -179,13 +181,29 @@ def test_a_night_that_cannot_be_scored_says_what_to_do(workspace, drop, as_of):
     with pytest.raises(
         NothingToScore, match=r"No presentation is running on 2024-09-20\. The nearest is AAA_2024J"
     ):
-        score_night(workspace, "2024-09-20")
+        score_night(workspace, date(2024, 9, 20))
     with pytest.raises(NesyDropError, match=r"does not reach 2025-01-20.*Ingest a newer drop"):
-        score_night(workspace, "2025-01-20")
+        score_night(workspace, date(2025, 1, 20))
+
+
+def test_a_night_needs_neither_shap_nor_lime(served, as_of, monkeypatch):
+    for name in {"shap", "lime", *(name for name in sys.modules if name.startswith(("shap.", "lime.")))}:
+        monkeypatch.setitem(sys.modules, name, None)
+    assert score_night(served, as_of)["published"] == COHORTS
+
+
+def test_what_is_published_is_what_the_plan_scored(served, as_of, tmp_path):
+    plan = plan_night(served, as_of)
+    path = served.store.url(f"caseload/plans/{as_of}/{plan['id']}/{COHORTS[0]}.npz")
+    outputs = dict(np.load(path))
+    np.savez(path, **outputs | {"forecast": np.full_like(outputs["forecast"], 0.25)})
+    cohort_night.publish_cohort(served, plan, COHORTS[0])
+    finish_night(served, plan, tmp_path / "out")
+    assert set(read_csv(tmp_path / "out/scores.csv").forecast_vle_drop) == {0.25}
 
 
 def test_day_0_is_scored(served, tmp_path):
-    night = score_night(served, "2024-10-01", tmp_path / "out")
+    night = score_night(served, date(2024, 10, 1), tmp_path / "out")
     assert night["published"] == COHORTS
     assert read_csv(tmp_path / "out/scores.csv").risk.between(0, 1).all()
 

@@ -74,12 +74,12 @@ def test_kill_during_training(served, as_of, tmp_path):
 @pytest.mark.parametrize(
     ("fixture", "point", "call"),
     [
-        ("served", "nesydrop.services.store.folder._write_durably", 6),
-        ("served_from_s3", "nesydrop.services.store.s3:S3Store._put", 8),
+        ("served", "nesydrop.services.store.folder._write_durably", 8),
+        ("served_from_s3", "nesydrop.services.store.s3:S3Store._put", 10),
     ],
 )
 def test_kill_during_publishing(request, as_of, tmp_path, fixture, point, call):
-    """The plan is three files, so the kill comes among the first cohort's five."""
+    """The plan is five files, so the kill comes among the first cohort's five."""
     served = request.getfixturevalue(fixture)
     assert (
         exit_code(start("whole_night:score_night", served, as_of, killed_at=point, call=call))

@@ -1,22 +1,48 @@
+from dataclasses import dataclass
+from functools import cached_property
+
 import pytest
+
+from nesydrop.cohorts.snapshot import build_timeline
+from nesydrop.interventions.caseload import plan_caseload
+from nesydrop.interventions.routing import route
+from nesydrop.model.scoring import Scores, score_cohort
+from nesydrop.pipeline.cohort_data import earlier_risks, listed_students
+from nesydrop.reports.cohort_files import write_cohort_files
+from nesydrop.settings import Settings
+from nesydrop.tables.dataset import CohortTables
+
+QUICK = Settings().changed("explain", lime_samples=64, shap_background=20)
+
+
+@dataclass(frozen=True)
+class Night:
+    """One cohort, decided alone and with no memory."""
+
+    tables: CohortTables
+    scores: Scores
+    opted_out: frozenset[str] = frozenset()
+    settings: Settings = QUICK
+
+    @cached_property
+    def data(self):
+        scores, settings = self.scores, self.settings
+        as_of = scores.snapshot.course.date_of(scores.snapshot.day)
+        caseload = plan_caseload([route(scores)], as_of, None, None, settings.caseload)
+        earlier = earlier_risks(scores, build_timeline(self.tables, scores.model.cohort_settings))
+        return listed_students(scores, caseload, earlier, self.opted_out, settings, "3", "abc")
+
+    def write(self, folder):
+        folder.mkdir(exist_ok=True)
+        write_cohort_files(self.data, self.scores.frame(), self.opted_out, self.scores.model.preset, folder)
 
 
 @pytest.fixture(scope="session")
 def night_of():
-    """Scores, explains and plans one cohort, as a night does. `change` edits its scores first."""
-    from nesydrop.explain.explanations import explain_cohort
-    from nesydrop.model.scoring import score_cohort
-    from nesydrop.reports.tutors.cohort_night import CohortNight
-    from nesydrop.settings.explain import ExplainSettings
-
-    def build(model, tables, day, change=lambda scores: scores):
-        scores = change(score_cohort(model, tables, day))
-        explanations = explain_cohort(scores, ExplainSettings(lime_samples=64, shap_background=20))
-        return CohortNight(
-            scores=scores, explanations=explanations, tables=tables, model_version="3", data_version="abc"
-        )
-
-    return build
+    """`change` edits the scores first."""
+    return lambda model, tables, day, change=lambda scores: scores: Night(
+        tables, change(score_cohort(model, tables, day))
+    )
 
 
 @pytest.fixture(scope="session")

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
-from nesydrop.interventions.caseload import plan_caseload
-from nesydrop.interventions.routing import route
+from nesydrop.explain.explanations import explain_cohort
 from nesydrop.model.preset import LIVE, PAPER
 from nesydrop.model.scoring import score_cohort
+from nesydrop.reports.cohort_data import CohortData
 from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.reports.exports import INTERVENTION_COLUMNS, score_columns
@@ -21,7 +21,7 @@ PROTECTED = re.compile(r"gender|disabilit|age.band|imd|depriv", re.IGNORECASE)
 
 
 def written(night, folder):
-    write_cohort_files(night, folder)
+    night.write(folder)
     return read_csv(folder / "scores.csv"), read_csv(folder / "interventions.csv")
 
 
@@ -44,7 +44,10 @@ def test_everyone_is_scored_and_everyone_at_risk_is_listed_in_priority_order(nig
         scores[scores.risk >= 0.5].set_index("id_student").risk.to_dict()
     )
     assert listed.priority.tolist() == list(range(1, len(listed) + 1))
-    by_student = {student.id_student: student for student in night.explanations.students.values()}
+    by_student = {
+        student.id_student: student
+        for student in explain_cohort(night.scores, night.settings.explain).students.values()
+    }
     for row in listed.itertuples():
         student = by_student[row.id_student]
         assert (row.reason, row.plan) == (student.reason, student.plan.text)
@@ -55,13 +58,13 @@ def test_everyone_is_scored_and_everyone_at_risk_is_listed_in_priority_order(nig
 @pytest.mark.parametrize("bias", [-40.0, 0.0, 10.0])
 def test_contributions_add_up_in_plain_pandas_even_near_zero_and_one(night, tmp_path, bias):
     scores = replace(night.scores, bias=bias)
-    write_cohort_files(replace(night, scores=scores, caseload=night.cases[:0], tables=None), tmp_path)
+    write_cohort_files(night.data, scores.frame(), frozenset(), LIVE, tmp_path)
     rows = pd.read_csv(tmp_path / "scores.csv")
     np.testing.assert_allclose(rows.bias + rows.filter(regex="^rule_").sum(axis=1), logit(rows.risk), 0, 1e-4)
 
 
 def test_the_schema_describes_the_files(night, tmp_path):
-    write_cohort_files(night, tmp_path)
+    night.write(tmp_path)
     kinds = {"integer": "i", "number": "f", "boolean": "b", "string": "O", "date": "O"}
     for resource in json.loads((tmp_path / "schema.json").read_text())["resources"]:
         rows, fields = read_csv(tmp_path / resource["path"]), resource["schema"]["fields"]
@@ -84,47 +87,40 @@ def test_someone_who_opted_out_is_neither_listed_nor_a_peer(night, tmp_path):
     silent = np.array([atom.name == "forum_silent" for atom in LIVE.recipe.atoms])
     observed = night.scores.at_risk[:, None] & silent
     night = replace(night, scores=replace(night.scores, observed=observed))
-    peer = next(action.rows[0][0] for action in night.actions if "Classmate" in action.heading)
-    people = frozenset({peer, night.cases.id_student.iloc[0]})
+    peer = next(card.action.rows[0][0] for card in night.data.cards if "Classmate" in card.action.heading)
+    people = frozenset({peer, night.data.cards[0].id_student})
 
     def named(folder):
         text = "".join((folder / name).read_text() for name in ("interventions.csv", "report.html"))
         return people & set(re.findall(r"(?<![\d.])\d+", text))
 
-    write_cohort_files(night, tmp_path / "before")
+    night.write(tmp_path / "before")
     scores, listed = written(replace(night, opted_out=people), tmp_path / "after")
     assert (named(tmp_path / "before"), named(tmp_path / "after")) == (people, set())
     assert len(listed) == night.scores.at_risk.sum() - 1
     assert set(scores.id_student[scores.opted_out]) == people
 
 
-def test_statuses_come_from_the_nights_caseload(night, tmp_path):
-    routes = route(night.scores)
-    contacts = night.cases[:2].assign(date="2024-12-09", outcome=["contacted", "opted_out"])
-    other_cohort = routes.assign(code_module="ZZZ", id_student="z" + routes.id_student)
-    caseload = plan_caseload([routes, other_cohort], night.as_of, None, contacts, night.settings)
-    _, listed = written(replace(night, caseload=caseload), tmp_path)
-    planned = caseload[caseload.code_module == "AAA"]
-    columns = ["id_student", "priority", "status", "status_note", "raised"]
-    assert listed[columns].to_dict("list") == planned[columns].to_dict("list")
-    assert listed.status[0] == "recently_contacted"
+def test_finished_data_survives_json(night):
+    assert CohortData.model_validate_json(night.data.model_dump_json()) == night.data
 
 
 def test_the_trend_is_what_those_nights_scored(night, model):
-    assert [point.day for point in night.trend.points] == [28, 42, 56, 63, 70]
+    assert [point.day for point in night.data.summary.trend] == [28, 42, 56, 63, 70]
     earlier = score_cohort(model, night.tables, 28).frame().set_index("id_student")
-    assert (night.trend.points[0].enrolled, night.trend.points[0].at_risk) == (
+    assert (night.data.summary.trend[0].enrolled, night.data.summary.trend[0].at_risk) == (
         len(earlier),
         earlier.at_risk.sum(),
     )
     np.testing.assert_array_equal(
-        night.trend.risks[:, 0], earlier.risk[night.scores.snapshot.students.id_student]
+        [card.trend[0] for card in night.data.cards],
+        earlier.risk[[card.id_student for card in night.data.cards]],
     )
 
 
 def test_a_night_written_again_is_the_same_bytes(night, tmp_path):
     for name in "ab":
-        write_cohort_files(replace(night), tmp_path / name)
+        replace(night).write(tmp_path / name)
     for file in (tmp_path / "a").iterdir():
         assert file.read_bytes() == (tmp_path / "b" / file.name).read_bytes()
 

@@ -8,11 +8,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from nesydrop.interventions.contacts import read_contacts
-from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.reports.tutors.cards import write_student_page
 from nesydrop.reports.tutors.index import write_night_index
-from nesydrop.settings.caseload import CaseloadSettings
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MODULE = "=</script><i id=injected>\"A'&"
@@ -33,17 +31,15 @@ def site(tmp_path_factory, night_of, model, dataset):
             assessment_type=tables.assessments.assessment_type.astype(str).replace("TMA", MODULE)
         ),
     )
-    night = replace(night_of(model, tables, 70), settings=CaseloadSettings(capacity=CAPACITY))
-    folder = tmp_path_factory.mktemp("site")
-    summary = write_cohort_files(night, folder / "a%20 #b")
+    night = night_of(model, tables, 70)
+    night = replace(night, settings=night.settings.changed("caseload", capacity=CAPACITY))
+    folder, summary, first = tmp_path_factory.mktemp("site"), night.data.summary, night.data.cards[0]
+    night.write(folder / "a%20 #b")
     write_night_index(
-        folder / "index.html", night.as_of, [(summary, "a%20 #b/report.html")], {MODULE: "no clicks"}
+        folder / "index.html", summary.as_of, [(summary, "a%20 #b/report.html")], {MODULE: "no clicks"}
     )
-    first = night.explained[0]
-    write_student_page(night, first, folder / "student.html")
-    write_student_page(
-        replace(night, opted_out=frozenset({first.id_student})), first, folder / "opted_out.html"
-    )
+    for name, card in ("student", first), ("opted_out", first.model_copy(update={"action": None})):
+        write_student_page(night.data.model_copy(update={"cards": [card]}), folder / f"{name}.html")
     return folder
 
 

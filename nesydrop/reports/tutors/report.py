@@ -1,64 +1,42 @@
 """A cohort's report.html: a summary, the list, and a card for everyone on it."""
 
-import numpy as np
-
-from nesydrop.explain.wording import percent
 from nesydrop.interventions.terms import RAISED, Intervention, Outcome, Severity, Status
+from nesydrop.reports.cohort_data import Card, CohortData
 from nesydrop.reports.pages import render
-from nesydrop.reports.tutors.cards import LABELS, Cards, Case, embedded
-from nesydrop.reports.tutors.cohort_night import CohortNight
+from nesydrop.reports.tutors.cards import LABELS, card_values, case_values, embedded, shared_values
 
 BLOCK = 50
 """Cards are embedded in blocks, and the browser parses a block only when one of its cards is opened."""
-POPULATION_DIMENSIONS = 5
 
 
-def cohort_report(night: CohortNight) -> str:
-    cards, course = Cards(night), night.scores.snapshot.course
-    cases = [Case(*values) for values in night.cases[list(Case._fields)].itertuples(index=False)]
-    students = list(zip(night.explained, cases, night.actions, strict=True))
+def cohort_report(data: CohortData) -> str:
+    course, cards = data.course, [card_values(card, data.threshold) for card in data.cards]
     rows = [
         [
-            student.id_student,
-            student.chain.risk,
-            percent(student.chain.risk, night.scores.model.preset.at_risk),
-            change,
-            student.reason,
-            *case[:5],
+            card.id_student,
+            card.risk,
+            values["risk"],
+            _weekly_change(card),
+            card.reason,
+            *case_values(card.case),
         ]
-        for (student, case, _), change in zip(students, _weekly_changes(night), strict=True)
+        for card, values in zip(data.cards, cards, strict=True)
     ]
     listing = {"module": course.module, "presentation": course.presentation, "raised": RAISED, "rows": rows}
     return render(
         "cohort.html",
-        night=night,
+        data=data,
         course=course,
-        summary=night.summary,
-        shared=embedded(cards.shared()),
+        summary=data.summary,
+        shared=embedded(shared_values(data)),
         listing=embedded(listing | {"block": BLOCK}),
-        blocks=[
-            embedded([cards.card(*student) for student in students[start : start + BLOCK]])
-            for start in range(0, len(students), BLOCK)
-        ],
-        raised=[student for student in students if student[1].status in RAISED],
-        population=_population_shap(night),
+        blocks=[embedded(cards[start : start + BLOCK]) for start in range(0, len(cards), BLOCK)],
         labels=LABELS,
         terms={"status": Status, "severity": Severity, "intervention": Intervention, "outcome": Outcome},
     )
 
 
-def _weekly_changes(night: CohortNight) -> list[int | None]:
+def _weekly_change(card: Card) -> int | None:
     """Points of risk gained since the trend's point before tonight, which is a week ago."""
-    risks = night.trend.risks[night.cases.index]
-    before = risks[:, -2] if risks.shape[1] > 1 else np.nan
-    return [None if np.isnan(change) else round(100 * change) for change in (risks[:, -1] - before).tolist()]
-
-
-def _population_shap(night: CohortNight) -> list[tuple[str, list[tuple[int, float]]]]:
-    if night.explanations is None:
-        return []
-    atoms = zip(night.scores.model.preset.recipe.atoms, night.explanations.population_shap, strict=True)
-    return [
-        (atom.label, [(int(at), float(sizes[at])) for at in np.argsort(-sizes)[:POPULATION_DIMENSIONS]])
-        for atom, sizes in atoms
-    ]
+    before = [None, *card.trend][-2]
+    return None if before is None else round(100 * (card.risk - before))

@@ -8,18 +8,16 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.evaluation.metrics import auc
-from nesydrop.explain.explanations import explain_student
-from nesydrop.explain.results import Explanation
 from nesydrop.explain.shap import atom_shap, stratified_background
 from nesydrop.interventions.terms import Intervention, Severity
 from nesydrop.model.scoring import score_snapshot
+from nesydrop.reports.cohort_data import CohortData
 from nesydrop.reports.tutors.cards import cards_html
-from nesydrop.settings.explain import ExplainSettings
 from nesydrop.study.cache import Result
 from nesydrop.study.context import Bench
 from nesydrop.study.explanations import gradient_search, paper_lime
 from nesydrop.study.fits import Fit
-from nesydrop.study.interventions import NO_ROUTE, PublishedNight, published_routes
+from nesydrop.study.interventions import NO_ROUTE, published_card, published_routes
 
 
 def examine_rules(bench: Bench) -> Result:
@@ -175,9 +173,9 @@ def _typical(routes: pd.DataFrame) -> tuple[str, int]:
     return student.cohort, int(student.row)
 
 
-def _card(bench: Bench, cohort: str, row: int) -> tuple[PublishedNight, Explanation]:
+def _card(bench: Bench, cohort: str, row: int) -> CohortData:
     """The report is for sharing, so row numbers stand in for the students' identifiers."""
     snapshot = bench.material.snapshot(cohort)
     students = snapshot.students.assign(id_student=snapshot.students.index.map("S{:05}".format))
     scores = score_snapshot(bench.fits[0].model, replace(snapshot, students=students))
-    return PublishedNight(scores=scores), explain_student(scores, row, ExplainSettings())
+    return published_card(scores, row)
