@@ -18,7 +18,7 @@ from nesydrop.tables.dataset import Dataset
 ATOM_CALIBRATION_LIMIT = 0.05
 
 
-def score_in_hindsight(
+def score_finished(
     model: NeSyDrop, dataset: Dataset, courses: Sequence[Course], days: Sequence[int]
 ) -> pd.DataFrame:
     """`score_with_outcomes`, with the audit's attributes, `final_result` and `date_unregistration`."""
@@ -60,7 +60,7 @@ class Evaluation:
 
 
 def evaluate(rows: pd.DataFrame, preset: Preset, capacity: float = CAPACITY) -> Evaluation:
-    """`rows` are as `score_in_hindsight` gives them."""
+    """`rows` are as `score_finished` gives them."""
     rows = with_outcome(rows)
     students = {str(day): int(size) for day, size in rows.groupby("day").size().items()}
     return Evaluation(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nesydrop.cache import cached_folder, checksums, content_hash
 from nesydrop.evaluation.metrics import accuracy_by_day
-from nesydrop.evaluation.model_evaluation import score_in_hindsight
+from nesydrop.evaluation.model_evaluation import score_finished
 from nesydrop.model.serialization import load_model, save_model
 from nesydrop.model.training import train_on_courses
 from nesydrop.pipeline.workspace import PARAMS, Workspace
@@ -26,7 +26,7 @@ def held_out_rows(workspace: Workspace, model_folder: Path, origin: Origin, shar
     courses = sorted(map(dataset.course, origin.cohorts), key=lambda course: course.end)[-settings.cohorts :]
 
     def score(folder: Path) -> None:
-        rows = score_in_hindsight(load_model(model_folder), dataset, courses, settings.days)
+        rows = score_finished(load_model(model_folder), dataset, courses, settings.days)
         folder.mkdir()
         (rows[(rows.holdout_hash < share) & rows.dropout.notna()] if len(rows) else rows).to_parquet(
             folder / "rows"

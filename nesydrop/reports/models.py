@@ -67,7 +67,7 @@ class ModelCard:
 
 
 def write_model_card(folder: Path, model: NeSyDrop, held_out: pd.DataFrame, provenance: Provenance) -> Path:
-    """Write model_card.html and .json. `held_out` is `score_in_hindsight` of people in no model's loss."""
+    """Write model_card.html and .json. `held_out` is `score_finished` of people in no model's loss."""
     preset = model.preset
     weights = zip(*(model.rules.weights(progress).tolist() for progress in STAGES.values()), strict=True)
     people = held_out.id_student[held_out.dropout.notna()].nunique() if len(held_out) else 0

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from nesydrop.cohorts.labels import finished_courses
-from nesydrop.evaluation.model_evaluation import score_in_hindsight
+from nesydrop.evaluation.model_evaluation import score_finished
 from nesydrop.reports.models import Provenance, write_model_card
 
 
@@ -17,7 +17,7 @@ def provenance(dataset, as_of):
 
 @pytest.fixture(scope="module")
 def rows(model, dataset, provenance):
-    return score_in_hindsight(model, dataset, provenance.courses, [56])
+    return score_finished(model, dataset, provenance.courses, [56])
 
 
 def test_the_card_gives_the_models_data_accuracy_weights_and_atoms(tmp_path, model, rows, provenance):

@@ -22,7 +22,7 @@ from nesydrop.evaluation.metrics import (
     with_outcome,
     within_capacity,
 )
-from nesydrop.evaluation.model_evaluation import Evaluation, evaluate, score_in_hindsight
+from nesydrop.evaluation.model_evaluation import Evaluation, evaluate, score_finished
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.training import train_on_courses
 from nesydrop.settings import Settings
@@ -131,7 +131,7 @@ class Backtest:
             settings = settings.changed("model", preset=preset)
         cache = self.cache and self.cache / settings.model.preset
         model = train_on_courses(self.dataset, split.training, split.as_of, settings, cache).model
-        return model, score_in_hindsight(model, self.dataset, split.test, split.days)
+        return model, score_finished(model, self.dataset, split.test, split.days)
 
     def compare(
         self, model: NeSyDrop, rows: pd.DataFrame, *, capacity: float, leave_modules_out: bool

@@ -11,7 +11,7 @@ import pandas as pd
 from nesydrop.cohorts.labels import dropout
 from nesydrop.evaluation.fairness import FEWEST_CASES
 from nesydrop.evaluation.metrics import KEY, Estimate, accuracy_by_day, by_name, sample_figures, with_outcome
-from nesydrop.evaluation.model_evaluation import score_in_hindsight
+from nesydrop.evaluation.model_evaluation import score_finished
 from nesydrop.evaluation.monitoring.drift import CohortDrift, past_presentations
 from nesydrop.model.network import NeSyDrop
 from nesydrop.settings.monitor import MonitorSettings
@@ -64,7 +64,7 @@ def _expected_auc(
     model: NeSyDrop, dataset: Dataset, course: Course, days: tuple[int, ...], settings: MonitorSettings
 ) -> float | None:
     earlier = past_presentations(dataset, course, days[-1], settings.past_presentations)
-    rows = score_in_hindsight(model, dataset, earlier, days)
+    rows = score_finished(model, dataset, earlier, days)
     if rows.empty or rows.dropout.isna().all():
         return None
     expected = float(accuracy_by_day(rows).auc_within_cohort["mean"])

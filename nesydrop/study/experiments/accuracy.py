@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from xgboost import XGBClassifier
 
 from nesydrop.evaluation.metrics import Estimate, accuracy_by_day, auc_statistic, resample
-from nesydrop.evaluation.model_evaluation import score_in_hindsight
+from nesydrop.evaluation.model_evaluation import score_finished
 from nesydrop.model.network import Scaling
 from nesydrop.model.preset import Preset
 from nesydrop.study.cache import Result
@@ -135,7 +135,7 @@ def measure_by_day(bench: Bench) -> Result:
     last = min(course.length for course in courses)
     days = [*(day for day in bench.material.settings.promotion.days if day < last), last]
     return {
-        fit.variant.preset.name: accuracy_by_day(score_in_hindsight(fit.model, dataset, courses, days))
+        fit.variant.preset.name: accuracy_by_day(score_finished(fit.model, dataset, courses, days))
         .drop("mean")
         .reset_index(names="day")
         .to_dict("list")
