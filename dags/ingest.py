@@ -51,11 +51,12 @@ def store_drop(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str,
     from nesydrop.pipeline.ingestion import DropRefused, ingest
     from nesydrop.services.drops import DropIncomplete
 
+    person = get_current_context()["dag_run"].triggering_user_name
     night, found = tonight(), arrival(get_current_context())
     if ti.try_number > 1 and not found["ready"]:  # The sender began again after the sensor had passed.
         raise DropIncomplete(found["reason"])
     try:
-        stored = ingest(workspace, found["drop"], night.as_of, params["override"])
+        stored = ingest(workspace.used_by(person), found["drop"], night.as_of, params["override"])
     except DropRefused as refusal:
         link_to(refusal.report_url)
         raise

@@ -4,7 +4,7 @@ import logging
 from datetime import timedelta
 from typing import Any
 
-from airflow.providers.standard.operators.hitl import HITLBranchOperator
+from airflow.providers.standard.operators.hitl import request_input
 from airflow.sdk import dag, task
 from wiring import (
     AS_OF,
@@ -21,8 +21,6 @@ from wiring import (
 )
 
 log = logging.getLogger(__name__)
-
-needs_approval = workspace.settings.promotion.needs_approval
 
 
 @task.short_circuit
@@ -46,33 +44,48 @@ def train() -> int:
 
 
 @task.short_circuit
-def gate(version: int) -> str | None:
-    """The gate's reasons if the challenger passes. A refusal skips what follows."""
+def gate(version: int) -> dict[str, Any] | None:
+    """A refusal skips what follows."""
     from nesydrop.pipeline import promotion
 
     verdict = promotion.gate(workspace, version)
-    link_to(verdict["run_url"])
+    link_to(card := verdict["card_url"])
     reasons = "\n".join(f"- {reason}" for reason in verdict["reasons"])
     if not verdict["passed"]:
-        alert(f"The gate refused model version {version}", reasons, verdict["run_url"])
+        alert(f"The gate refused model version {version}", reasons, card)
         return None
-    if needs_approval:
-        alert(f"Model version {version} awaits approval", reasons, verdict["run_url"])
-    return f"Model version {version} passed the gate.\n\n{reasons}"
+    if ask := workspace.settings.promotion.needs_approval:
+        alert(f"Model version {version} awaits approval", reasons, card)
+    return {"ask": ask, "text": f"[Model version {version}]({card}) passed the gate.\n\n{reasons}"}
+
+
+@task.branch(retries=0)
+def approve(passed: dict[str, Any], ti: Any) -> str:
+    if not passed["ask"]:
+        return "promote"
+    answer = request_input(
+        subject="Make the challenger the champion?",
+        body=passed["text"],
+        options=["promote", "decline"],
+        timeout=timedelta(hours=20),  # The next night asks again.
+    )
+    ti.xcom_push("by", answer["responded_by_user"]["name"])
+    return answer["chosen_options"][0]
 
 
 @task
-def promote(version: int) -> dict[str, Any]:
+def promote(version: int, ti: Any) -> dict[str, Any]:
     from nesydrop.pipeline import promotion
 
-    return promotion.promote(workspace, version)
+    person = ti.xcom_pull("approve", key="by")
+    return promotion.promote(workspace.used_by(person), version, unattended=not person)
 
 
 @task
-def decline(version: int) -> None:
+def decline(version: int, ti: Any) -> None:
     from nesydrop.pipeline import promotion
 
-    promotion.decline(workspace, version)
+    promotion.decline(workspace.used_by(ti.xcom_pull("approve", key="by")), version)
 
 
 @dag(
@@ -85,20 +98,7 @@ def decline(version: int) -> None:
 )
 def retrain_dag() -> None:
     version = check() >> with_link("MLflow run", train())
-    passed = with_link("MLflow run", gate(version))
-    if needs_approval:
-        approve = HITLBranchOperator(
-            task_id="approve",
-            subject="Make the challenger the champion?",
-            body=str(passed),
-            options=["promote", "decline"],
-            response_timeout=timedelta(hours=20),  # The next night asks again.
-            execution_timeout=None,
-            retries=0,
-        )
-        passed >> approve >> [promote(version), decline(version)]
-    else:
-        passed >> promote(version)
+    approve(with_link("Model card", gate(version))) >> [promote(version), decline(version)]
 
 
 retrain_dag()

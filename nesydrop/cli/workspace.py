@@ -43,6 +43,16 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for
 
 
 @app.command()
+def audit(as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False) -> None:
+    """Show who promoted, declined, rolled back, overrode, disclosed or erased, and when (UTC)."""
+    from nesydrop.pipeline.audit import audit_log
+
+    entries = audit_log(open_workspace())
+    lines = [f"{it['time'][:19]}  {it['action']:<10}  {it['who']}  {it['detail']}" for it in entries]
+    typer.echo(json.dumps(entries, indent=1) if as_json else "\n".join(lines) or "Nothing is recorded yet.")
+
+
+@app.command()
 def services(
     airflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of Airflow's UI.")] = 8080,
     mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="The port of MLflow's UI.")] = 5000,

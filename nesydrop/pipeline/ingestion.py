@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nesydrop.cache import content_hash
 from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.audit import record_action
 from nesydrop.pipeline.data import Ingest, ingests, record_ingest
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.validation import write_validation_report
@@ -34,6 +35,8 @@ def ingest(workspace: Workspace, drop: str | Path, as_of: When, override: str | 
     with workspace.scratch() as scratch:
         validation, report_url = _validate(workspace, str(drop), day, override, scratch)
         assert validation.dataset
+        if validation.override:
+            record_action(workspace, "override", f"The drop as of {day}: {validation.override}")
         workspace.versions.push(validation.dataset)
     accepted: Ingest = {
         "as_of": day.isoformat(),

@@ -7,8 +7,9 @@ from typing import TypedDict
 from nesydrop.cache import content_hash
 from nesydrop.cohorts.labels import finished_courses
 from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.audit import record_action
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.services.mlflow.registry import ModelVersion, Standing, Verdict
+from nesydrop.services.mlflow.registry import CARDS, ModelVersion, Standing, Verdict
 from nesydrop.tables.dataset import Dataset
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class GateResult(TypedDict):
     against: int | None
     reasons: list[str]
     run_url: str
+    card_url: str
 
 
 class Move(TypedDict):
@@ -34,6 +36,10 @@ class Move(TypedDict):
 
 class ChallengerRefused(NesyDropError):
     """The gate's reasons are in the message."""
+
+
+class ApprovalNeeded(NesyDropError):
+    """Only a person may promote this version."""
 
 
 def serving_version(workspace: Workspace, as_of: date, dataset: Dataset) -> ModelVersion:
@@ -95,10 +101,12 @@ def gate(workspace: Workspace, model_version: int | None = None) -> GateResult:
         "against": verdict.against,
         "reasons": list(verdict.reasons),
         "run_url": version.run_url,
+        "card_url": workspace.link(f"{CARDS}/{version.number}/model_card.html"),
     }
 
 
-def promote(workspace: Workspace, model_version: int | None = None) -> Move:
+def promote(workspace: Workspace, model_version: int | None = None, unattended: bool = False) -> Move:
+    """Make a version the champion, if it passes the gate. The call is an approval unless `unattended`."""
     registry = workspace.registry
     version, champion = registry.version(model_version), registry.champion()
     number = version.number
@@ -108,9 +116,13 @@ def promote(workspace: Workspace, model_version: int | None = None) -> Move:
     reasons = "".join(f"\n- {reason}" for reason in result["reasons"])
     if not result["passed"]:
         raise ChallengerRefused(f"The gate refused version {number}.{reasons}")
+    if unattended:
+        _require_consent(workspace, registry.version(number))
     now = datetime.now(UTC).isoformat(timespec="microseconds")
     champion = registry.champion()  # Judging takes a while, and another run may have finished meanwhile.
+    how = "automatically" if unattended else "by approval"
     if champion and version.as_of < champion.as_of:
+        record_action(workspace, "promotion", f"Version {number}, for backfills only, {how}.")
         registry.tag(number, promoted_at=now, standing=Standing.PROMOTED)
         return _move(
             number,
@@ -119,6 +131,8 @@ def promote(workspace: Workspace, model_version: int | None = None) -> Move:
             f"champion, as it was trained as of a later date, {champion.as_of}.{reasons}",
         )
     if not champion or champion.number != number:
+        before = f"version {champion.number}" if champion else "none"
+        record_action(workspace, "promotion", f"Version {number} in place of {before}, {how}.")
         registry.tag(
             number, replaced=champion and champion.number, promoted_at=now, standing=Standing.PROMOTED
         )
@@ -126,10 +140,28 @@ def promote(workspace: Workspace, model_version: int | None = None) -> Move:
     return _move(number, number, f"Version {number} passed the gate and is now the champion.{reasons}")
 
 
+def _require_consent(workspace: Workspace, version: ModelVersion) -> None:
+    if version.is_rejected:
+        raise ApprovalNeeded(f"Version {version.number} was {version.standing.replace('_', ' ')}.")
+    # Read afresh, since it may have been switched on during the training.
+    if Workspace.open(workspace.root).settings.promotion.needs_approval:
+        raise ApprovalNeeded(
+            f"Version {version.number} passed the gate and waits for approval: "
+            f"`nesydrop promote {version.number}`."
+        )
+
+
 def decline(workspace: Workspace, model_version: int) -> None:
     """Record a person's no, so that later nights do not ask again."""
-    if workspace.registry.version(model_version).standing is Standing.CHALLENGER:
-        workspace.registry.tag(model_version, standing=Standing.DECLINED)
+    version, champion = workspace.registry.version(model_version), workspace.registry.champion()
+    if champion and champion.number == version.number:
+        raise NesyDropError(
+            f"Version {version.number} cannot be declined: it has been promoted, and is the champion. "
+            "To withdraw it, run `nesydrop rollback`."
+        )
+    if not version.is_rejected:
+        record_action(workspace, "decline", f"Version {version.number}.")
+        workspace.registry.tag(version.number, standing=Standing.DECLINED)
 
 
 def rollback(workspace: Workspace, to: int | None = None) -> Move:
@@ -141,10 +173,12 @@ def rollback(workspace: Workspace, to: int | None = None) -> Move:
         raise NesyDropError(f"Version {champion.number} is the first champion: there is none to go back to.")
     if target == champion.number:
         raise NesyDropError(f"Version {target} is already the champion.")
-    if not to and registry.version(target).standing is Standing.ROLLED_BACK:
-        raise NesyDropError(f"Version {target} was itself rolled back. To return to it, add --to {target}.")
+    if not to and (earlier := registry.version(target)).is_rejected:
+        standing = earlier.standing.replace("_", " ")
+        raise NesyDropError(f"Version {target} was itself {standing}. To return to it, add --to {target}.")
     if not registry.version(target).promoted_at:
         raise NesyDropError(f"Version {target} has never served. Use `nesydrop promote {target}`.")
+    record_action(workspace, "rollback", f"Version {target} in place of version {champion.number}.")
     registry.tag(champion.number, standing=Standing.ROLLED_BACK)
     registry.tag(target, standing=Standing.PROMOTED)
     registry.set_champion(target)

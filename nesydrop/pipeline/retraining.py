@@ -14,7 +14,7 @@ from nesydrop.model.preset import configured_preset
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.promotion import current_verdict, find_serving
 from nesydrop.pipeline.workspace import When, Workspace
-from nesydrop.services.mlflow.registry import ModelVersion, Standing
+from nesydrop.services.mlflow.registry import CARDS, ModelVersion, Standing
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
@@ -59,18 +59,19 @@ def check_training(workspace: Workspace, as_of: When, data_version: str | None =
         return check("skip", f"This is a backfill, which version {serving.number} can score.", serving)
     if not twin and not serving:
         return check("train", "No model can score this night yet.", None)
-    if not twin and serving and (withdrawn := _withdrawn_since(workspace, serving, courses)):
+    # A version trained by hand since the no is a person's second attempt.
+    rejected = serving and _rejected_since(workspace, serving, courses)
+    if rejected and (not twin or twin.number < rejected.number):
         reason = (
-            f"Version {withdrawn.number} learned from these cohorts "
-            f"and was {withdrawn.standing.replace('_', ' ')}. "
-            "To try again before another term finishes, run `nesydrop train`."
+            f"Version {rejected.number} was {rejected.standing.replace('_', ' ')}, "
+            "and no later term has finished. To try again before one does, run `nesydrop train`."
         )
-        return check("skip", reason, withdrawn)
+        return check("skip", reason, rejected)
     if not twin:
         new = f"{', '.join(unlearned)} finished" if unlearned else "The data, settings or release changed"
         return check("train", f"{new} after version {serving and serving.number} was trained.", None)
     learned = f"Version {twin.number} has the same data and settings, and"
-    if twin.standing in (Standing.DECLINED, Standing.ROLLED_BACK):
+    if twin.is_rejected:
         return check("skip", f"{learned} was {twin.standing.replace('_', ' ')}.", twin)
     if (verdict := current_verdict(workspace, twin, serving)) and not verdict.passed:
         return check("skip", f"{learned} the gate refused it.", twin)
@@ -92,7 +93,7 @@ def train(workspace: Workspace, as_of: When, data_version: str | None = None, fo
             log.info("Training on %s cohorts that had finished by %s.", len(courses), day)
             version = make_challenger(workspace, dataset, courses, day, key)
     # The card needs the version's number, so a crash can leave a version without one.
-    if not workspace.store.list(card := f"models/{version.number}"):
+    if not workspace.store.list(card := f"{CARDS}/{version.number}"):
         from nesydrop.pipeline.challenger import publish_card
 
         publish_card(workspace, version, card)
@@ -147,12 +148,12 @@ def _twin(workspace: Workspace, as_of: date, key: str) -> ModelVersion | None:
     return None
 
 
-def _withdrawn_since(
+def _rejected_since(
     workspace: Workspace, serving: ModelVersion, courses: tuple[Course, ...]
 ) -> ModelVersion | None:
-    """A person's no must outlast one late result, which would otherwise bring back a near copy."""
+    """A person's no outlasts a late result or an old cohort coming or going, which bring back a near copy."""
+    latest = max(course.end for course in courses)
     for version in reversed(workspace.registry.versions()):
-        said_no = version.standing in (Standing.DECLINED, Standing.ROLLED_BACK)
-        if said_no and version.number > serving.number and set(version.cohorts) == {c.name for c in courses}:
+        if version.is_rejected and version.number > serving.number and version.outcomes_through >= latest:
             return version
     return None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nesydrop.pipeline.exports import check_writable
 from nesydrop.pipeline.nights import Night, NothingToScore, failure_text, finish_night, plan_night
-from nesydrop.pipeline.promotion import gate, promote
+from nesydrop.pipeline.promotion import ApprovalNeeded, ChallengerRefused, promote
 from nesydrop.pipeline.retention import expire
 from nesydrop.pipeline.retraining import check_training, train
 from nesydrop.pipeline.workspace import When, Workspace
@@ -44,15 +44,10 @@ def learn_if_due(workspace: Workspace, as_of: date, data_version: str | None = N
     if check["action"] == "skip":
         return
     number = train(workspace, as_of, data_version)["model_version"]
-    verdict = gate(workspace, number)
-    if not verdict["passed"]:
-        log.warning("%s", "\n- ".join([f"The gate refused version {number}.", *verdict["reasons"]]))
-    elif workspace.settings.promotion.needs_approval:
-        log.warning(
-            "Version %s passed the gate and waits for approval: `nesydrop promote %s`.", number, number
-        )
-    else:
-        log.info("%s", promote(workspace, number)["message"])
+    try:
+        log.info("%s", promote(workspace, number, unattended=True)["message"])
+    except (ChallengerRefused, ApprovalNeeded) as reason:
+        log.warning("%s", reason)
 
 
 def score_night(

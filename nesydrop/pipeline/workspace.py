@@ -1,9 +1,11 @@
 """A workspace: a folder of settings, and the services that the environment points it at."""
 
+import getpass
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +37,8 @@ class Workspace:
 
     root: Path
     settings: Settings
+    signed_in: str | None = None
+    """The Airflow user on whose behalf it is used."""
 
     @classmethod
     def open(cls, folder: Path | str | None = None) -> "Workspace":
@@ -47,6 +51,16 @@ class Workspace:
         raise NoWorkspace(
             f"{places[0]} is not a workspace: it has no {PARAMS}. Make one with `nesydrop init DIR`."
         )
+
+    def used_by(self, signed_in: str | None) -> "Workspace":
+        return replace(self, signed_in=signed_in)
+
+    @property
+    def user(self) -> str:
+        """Who the audit log names."""
+        if self.signed_in:
+            return f"{self.signed_in} in Airflow"
+        return f"{os.environ.get('SUDO_USER') or getpass.getuser()}@{platform.node()}"
 
     def as_of(self, when: When = None) -> date:
         """`when` as a date. By default, the last complete day."""

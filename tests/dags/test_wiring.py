@@ -12,7 +12,6 @@ from nesydrop.services.local_stack import airflow_environment
 
 PARAMS = """
 operations: {schedule: "30 3 * * *", time_zone: Europe/London}
-promotion: {needs_approval: true}
 """
 DESCRIBE = """
 import json, pathlib, runpy, sys
@@ -59,7 +58,7 @@ def test_the_schedule_comes_from_the_workspace(found):
     assert found["schedule"] == ["30 3 * * *", "Europe/London"]
 
 
-def test_approval_stands_between_the_gate_and_promotion(found):
+def test_approval_stands_between_the_gate_and_promotion_before_it_is_switched_on(found):
     assert found["after"]["retrain.approve"] == ["gate"]
     assert "approve" in found["after"]["retrain.promote"]
 

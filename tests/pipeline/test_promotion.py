@@ -1,16 +1,20 @@
+import platform
 import shutil
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from nesydrop.errors import NesyDropError
+from nesydrop.pipeline import retraining
+from nesydrop.pipeline.audit import audit_log
 from nesydrop.pipeline.cohort_night import publish_cohort
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.ingestion import ingest
 from nesydrop.pipeline.nights import plan_night
 from nesydrop.pipeline.promotion import (
+    ApprovalNeeded,
     ChallengerRefused,
     NoChampion,
     decline,
@@ -21,6 +25,7 @@ from nesydrop.pipeline.promotion import (
 )
 from nesydrop.pipeline.retraining import check_training, train
 from nesydrop.pipeline.whole_night import learn_if_due, score_night
+from nesydrop.services.mlflow.registry import Origin, as_tags
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT, latest_exports, with_settings
 
 A_YEAR_BEFORE = date(2023, 12, 10)
@@ -104,6 +109,67 @@ def test_approval_promotion_and_a_rollback_that_restores_the_scores_exactly(serv
     assert {name: (tmp_path / "third" / name).read_bytes() for name in first} == first
     nearly_the_same = with_settings(served, model={"seed": 8})
     assert "was rolled back" in check_training(nearly_the_same, FIRST_NIGHT)["reason"]
+
+
+@pytest.fixture
+def challenged(served):
+    """Version 2 has other settings and version 1's weights, so it passes the gate and costs no training."""
+    served, first = with_settings(served, model={"seed": 7}), served.registry.champion()
+    dataset = dataset_for(served, FIRST_NIGHT)
+    key = retraining._key(served, dataset, retraining.training_courses(dataset, FIRST_NIGHT))
+    tags = as_tags(format="1", **first.model_dump(include=set(Origin.model_fields)) | {"training_key": key})
+    served.tracking.client.create_model_version("nesydrop", f"runs:/{first.run_id}/model", first.run_id, tags)
+    return served
+
+
+def test_approval_switched_on_during_a_run_stops_its_promotion(challenged):
+    with_settings(challenged, promotion={"needs_approval": True})
+    with pytest.raises(ApprovalNeeded, match="nesydrop promote 2"):
+        promote(challenged, 2, unattended=True)
+    assert challenged.registry.champion().number == 1
+
+
+def test_a_persons_no_is_never_lost_and_each_decision_is_in_the_audit_log(challenged):
+    decline(challenged.used_by("first"), 2)
+    with pytest.raises(ApprovalNeeded, match="was declined"):
+        promote(challenged, 2, unattended=True)
+    promote(challenged.used_by("second"), 2)
+    with pytest.raises(NesyDropError, match="nesydrop rollback"):
+        decline(challenged, 2)
+    rollback(challenged)
+
+    log = audit_log(challenged)
+    assert [(entry["action"], entry["detail"]) for entry in log] == [
+        ("promotion", "Version 1 in place of none, automatically."),
+        ("decline", "Version 2."),
+        ("promotion", "Version 2 in place of version 1, by approval."),
+        ("rollback", "Version 1 in place of version 2."),
+    ]
+    assert [entry["who"].split()[0] for entry in log[1:3]] == ["first", "second"]
+    assert platform.node() in log[3]["who"]
+    assert timedelta(0) < datetime.now(UTC) - datetime.fromisoformat(log[3]["time"]) < timedelta(hours=1)
+
+
+def test_a_rollback_outlasts_an_old_cohort_leaving_the_drop(challenged, drop, tmp_path):
+    promote(challenged)
+    rollback(challenged)
+    fewer = shutil.copytree(drop, tmp_path / "fewer")
+    assessments = pd.read_csv(fewer / "assessments.csv", dtype=str)
+    old = "code_module == 'AAA' and code_presentation == '2022J'"
+    for path in fewer.glob("*.csv"):
+        rows = pd.read_csv(path, dtype=str)
+        gone = (
+            rows.eval(old)
+            if "code_module" in rows
+            else rows.id_assessment.isin(assessments.query(old).id_assessment)
+        )
+        rows[~gone].to_csv(path, index=False)
+    ingest(challenged.used_by("third"), fewer, FIRST_NIGHT, override="AAA_2022J is too old to keep")
+    check = check_training(challenged, FIRST_NIGHT)
+    assert (check["action"], check["model_version"]) == ("skip", 2)
+    last = audit_log(challenged)[-1]
+    assert (last["action"], last["who"]) == ("override", "third in Airflow")
+    assert "AAA_2022J is too old to keep" in last["detail"]
 
 
 def test_a_backfill_gets_a_model_without_later_outcomes_and_leaves_the_champion(served, as_of):

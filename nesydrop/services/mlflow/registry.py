@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 FORMAT = "1"
 NAME = "nesydrop"
 CHAMPION = "champion"
+CARDS = "models"
+"""The prefix of the store that holds each version's model card."""
 PYFUNC = "model"
 NETWORK = f"{PYFUNC}/artifacts/network"
 
@@ -70,6 +72,11 @@ class ModelVersion(Origin):
     replaced: int | None = None
     """The champion before it, which a rollback returns to."""
     promoted_at: str = ""
+
+    @property
+    def is_rejected(self) -> bool:
+        """Whether a person has said no to it."""
+        return self.standing in (Standing.DECLINED, Standing.ROLLED_BACK)
 
     @classmethod
     def from_mlflow(cls, found: Any) -> "ModelVersion":
