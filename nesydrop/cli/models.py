@@ -184,7 +184,7 @@ def study(
 ) -> None:
     """Run the paper's experiments. Run it again to resume."""
     from nesydrop.pipeline.data import given_or_current
-    from nesydrop.study.data import Material
+    from nesydrop.study.data import StudyData
     from nesydrop.study.design import Design
     from nesydrop.study.runner import Study
 
@@ -192,7 +192,7 @@ def study(
     with workspace.scratch() as scratch:
         dataset = given_or_current(workspace, drop, scratch)
         design = Design.miniature() if miniature else Design()
-        results = Study(Material(dataset, workspace.settings), design, out, workspace.tracking).run(
+        results = Study(StudyData(dataset, workspace.settings), design, out, workspace.tracking).run(
             only or ()
         )
     for preset, test in results["test"].items():

@@ -10,32 +10,34 @@ import pandas as pd
 from nesydrop.model.scoring import Scores, score_snapshot
 from nesydrop.progress import with_progress
 from nesydrop.services.mlflow.tracking import Tracking
-from nesydrop.study.cache import Piece, Result
-from nesydrop.study.data import Material
+from nesydrop.study.cache import CachedResult, Result
+from nesydrop.study.data import StudyData
 from nesydrop.study.design import Design, Variant
 from nesydrop.study.fits import Fit
 
 RUN = "mlflow_run.txt"
 
 
-def log_piece(tracking: Tracking, piece: Piece, params: Mapping[str, Any]) -> None:
+def log_result(tracking: Tracking, cached: CachedResult, params: Mapping[str, Any]) -> None:
     """Once, however often the study resumes. A training's curves and an experiment's numbers are metrics."""
-    if (piece.folder / RUN).exists():
+    if (cached.folder / RUN).exists():
         return
-    numbers = pd.json_normalize(piece.result).select_dtypes("number")
+    numbers = pd.json_normalize(cached.result).select_dtypes("number")
     metrics = {
         name: values.item() for name, values in numbers.items() if name.replace(".", "_").isidentifier()
     }
-    with tracking.run("study", name=piece.name, params=params, tags={"key": piece.key}) as run:
-        run.log_metrics(metrics | {"cpu_seconds": piece.cpu_seconds, "wall_seconds": piece.wall_seconds})
-        if isinstance(curves := piece.result.get("curves"), dict):
+    with tracking.run("study", name=cached.name, params=params, tags={"key": cached.folder.name}) as run:
+        run.log_metrics(metrics | {"cpu_seconds": cached.cpu_seconds, "wall_seconds": cached.wall_seconds})
+        if isinstance(curves := cached.result.get("curves"), dict):
             run.log_curves(pd.DataFrame(curves))
-    (piece.folder / RUN).write_text(run.id)
+    (cached.folder / RUN).write_text(run.id)
 
 
 @dataclass(frozen=True)
-class Bench:
-    material: Material
+class Context:
+    """What an experiment works with."""
+
+    data: StudyData
     design: Design
     fits: tuple[Fit, ...]
     """Those of the experiment's variants, in their order."""
@@ -43,14 +45,14 @@ class Bench:
 
     def scores(self) -> Iterator[Scores]:
         """The first fit's scores of each cohort, under the paper's protocol."""
-        for name in with_progress(list(self.material.roles), "Cohorts"):
-            yield score_snapshot(self.fits[0].model, self.material.snapshot(name))
+        for name in with_progress(list(self.data.roles), "Cohorts"):
+            yield score_snapshot(self.fits[0].model, self.data.snapshot(name))
 
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
     title: str
-    run: Callable[[Bench], Result]
+    run: Callable[[Context], Result]
     variants: Callable[[Design], Sequence[Variant]] = lambda design: ()
     """The models that it needs. Experiments that name the same one share its training."""

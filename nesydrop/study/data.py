@@ -49,7 +49,7 @@ LAST_DAY = 3650
 """A day by which every row of a cohort is in: the paper has no cut-off."""
 
 
-class Material:
+class StudyData:
     """The finished cohorts of a data version, each with its role."""
 
     def __init__(self, dataset: Dataset, settings: Settings) -> None:

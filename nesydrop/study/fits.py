@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.metrics import confusion_matrix
 
+from nesydrop.cache import content_hash
 from nesydrop.cohorts.examples import Example
 from nesydrop.cohorts.rowwise import ratio
 from nesydrop.evaluation.metrics import auc, calibration_error
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.serialization import load_model, save_model
 from nesydrop.model.training import train_model
-from nesydrop.study.cache import Piece, Result, key_of
-from nesydrop.study.data import Material
+from nesydrop.study.cache import CachedResult, Result
+from nesydrop.study.data import StudyData
 from nesydrop.study.design import Variant
 
 PREDICTIONS = "predictions.parquet"
@@ -28,50 +29,50 @@ PREDICTIONS = "predictions.parquet"
 @dataclass(frozen=True)
 class Fit:
     variant: Variant
-    piece: Piece
+    cached: CachedResult
 
     @cached_property
     def model(self) -> NeSyDrop:
-        return load_model(self.piece.folder)
+        return load_model(self.cached.folder)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """For each enrolment with a result: cohort, role, dropout, logit, forecast_<atom>, final_<atom>."""
-        return pd.read_parquet(self.piece.folder / PREDICTIONS)
+        return pd.read_parquet(self.cached.folder / PREDICTIONS)
 
     @property
     def test(self) -> pd.DataFrame:
         return self.predictions[self.predictions.role == "test"]
 
 
-def fit_key(material: Material, variant: Variant) -> str:
+def fit_key(data: StudyData, variant: Variant) -> str:
     """Changes with the data, the split, the preset, and those settings that its training reads."""
-    settings = material.settings
+    settings = data.settings
     training = settings.model.seed if variant.preset.curriculum else settings.model
     model = (variant.preset, variant.network.__name__, variant.repeat)
-    return key_of(material.dataset.version, material.roles, settings.cohorts, training, *model)
+    return content_hash(data.dataset.version, data.roles, settings.cohorts, training, *model)
 
 
-def train_variant(material: Material, variant: Variant, folder: Path) -> Result:
-    preset, settings = variant.preset, material.settings
+def train_variant(data: StudyData, variant: Variant, folder: Path) -> Result:
+    preset, settings = variant.preset, data.settings
     seed = settings.model.seed + variant.repeat
     settings = settings.changed("model", seed=seed)
     if preset.recipe.end_of_course:
-        examples = material.examples(preset.recipe)
+        examples = data.examples(preset.recipe)
         training = train_model(
-            [examples[name] for name in material.cohorts("training")],
+            [examples[name] for name in data.cohorts("training")],
             preset,
             settings,
-            validation=[examples[name] for name in material.cohorts("validation")],
+            validation=[examples[name] for name in data.cohorts("validation")],
             network=variant.network,
         )
         predictions = pd.concat(
-            _predict(training.model, example).assign(cohort=name, role=material.roles[name])
+            _predict(training.model, example).assign(cohort=name, role=data.roles[name])
             for name, example in examples.items()
         )
         predictions.dropna(subset="dropout").to_parquet(folder / PREDICTIONS, index=False)
     else:
-        training = train_model(material.examples_by_day(preset), preset, settings)
+        training = train_model(data.examples_by_day(preset), preset, settings)
     save_model(training.model, folder)
     return {"seed": seed, "curves": training.curves.to_dict("list")}
 
@@ -115,5 +116,5 @@ def on_test(fit: Fit) -> dict[str, float]:
 def over_seeds(fits: Sequence[Fit]) -> Result:
     """Each test metric's mean, with its sample standard deviation under `spread`, and each seed's own."""
     each = pd.DataFrame(map(on_test, fits))
-    seeds = each.assign(seed=[fit.piece.result["seed"] for fit in fits])
+    seeds = each.assign(seed=[fit.cached.result["seed"] for fit in fits])
     return each.mean().to_dict() | {"spread": each.std().to_dict(), "seeds": seeds.to_dict("records")}

@@ -9,9 +9,9 @@ import torch
 from pydantic_core import to_json
 
 from nesydrop.model.network import best_device
-from nesydrop.study.cache import Piece, Result
+from nesydrop.study.cache import CachedResult, Result
 from nesydrop.study.claims import PRINTED, check_claims
-from nesydrop.study.data import TEST_COHORTS, Material
+from nesydrop.study.data import TEST_COHORTS, StudyData
 from nesydrop.study.design import Design
 
 COMPARED = (
@@ -57,19 +57,18 @@ FORMAT = 1
 
 
 def gather_results(
-    material: Material, design: Design, experiments: dict[str, Piece], models: list[Piece]
+    data: StudyData, design: Design, experiments: dict[str, CachedResult], models: list[CachedResult]
 ) -> Result:
-    measured = {name: piece.result for name, piece in experiments.items()}
+    measured = {name: cached.result for name, cached in experiments.items()}
     presets = {"paper": "accuracy", "live": "live"}
-    enrolments = sum(material.dataset.entry(name).students for name in material.roles)
+    enrolments = sum(data.dataset.entry(name).students for name in data.roles)
     return {
         "format": FORMAT,
         "nesydrop": version("nesydrop"),
-        "data_version": material.dataset.version,
-        "oulad": material.cohorts("test") == list(TEST_COHORTS)
-        and enrolments == PRINTED["data"]["enrolments"],
+        "data_version": data.dataset.version,
+        "oulad": data.cohorts("test") == list(TEST_COHORTS) and enrolments == PRINTED["data"]["enrolments"],
         "miniature": design != Design(),
-        "split": material.roles,
+        "split": data.roles,
         "test": {preset: measured[name]["test"] for preset, name in presets.items() if name in measured},
         "comparison": compare(measured),
         "claims": check_claims(measured),
@@ -77,8 +76,8 @@ def gather_results(
         "printed": PRINTED,
         "machine": {"device": best_device().type, "threads": torch.get_num_threads()},
         "seconds": {
-            piece.name: {"cpu": piece.cpu_seconds, "wall": piece.wall_seconds}
-            for piece in (*models, *experiments.values())
+            cached.name: {"cpu": cached.cpu_seconds, "wall": cached.wall_seconds}
+            for cached in (*models, *experiments.values())
         },
     }
 

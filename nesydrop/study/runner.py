@@ -8,14 +8,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from markupsafe import Markup
 
+from nesydrop.cache import content_hash
 from nesydrop.errors import NesyDropError
 from nesydrop.reports.pages import render
 from nesydrop.services.mlflow.tracking import Tracking
 from nesydrop.study import figures
-from nesydrop.study.cache import Piece, Pieces, Result, key_of
+from nesydrop.study.cache import CachedResult, Result, ResultCache
 from nesydrop.study.claims import NOTABLE
-from nesydrop.study.context import Bench, Experiment, log_piece
-from nesydrop.study.data import Material
+from nesydrop.study.context import Context, Experiment, log_result
+from nesydrop.study.data import StudyData
 from nesydrop.study.design import Design, Variant
 from nesydrop.study.experiments.catalogue import EXPERIMENTS
 from nesydrop.study.experiments.explanations import CARDS
@@ -24,7 +25,7 @@ from nesydrop.study.fits import Fit, fit_key, train_variant
 from nesydrop.study.results import at, gather_results, write_results
 
 
-def write_report(results: Result, experiments: dict[str, Piece], path: Path) -> None:
+def write_report(results: Result, experiments: dict[str, CachedResult], path: Path) -> None:
     """A section for each experiment that has run, from the template of its name."""
     routed = experiments.get("interventions")
     page = render(
@@ -44,7 +45,7 @@ def write_report(results: Result, experiments: dict[str, Piece], path: Path) -> 
 
 @dataclass(frozen=True)
 class Study:
-    material: Material
+    data: StudyData
     design: Design
     out: Path
     tracking: Tracking
@@ -56,9 +57,9 @@ class Study:
             raise NesyDropError(
                 f"There is no experiment {', '.join(unknown)}. Choose from {', '.join(names)}."
             )
-        self._pieces.root.mkdir(parents=True, exist_ok=True)
+        self._cache.root.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(self._pieces.root / "lock").acquire(blocking=False)
+            lock = FileLock(self._cache.root / "lock").acquire(blocking=False)
         except Timeout:
             raise NesyDropError(
                 f"Another study is writing to {self.out}. Wait, or use another folder."
@@ -70,42 +71,42 @@ class Study:
             return self._publish()
 
     @property
-    def _pieces(self) -> Pieces:
-        return Pieces(self.out / "pieces")
+    def _cache(self) -> ResultCache:
+        return ResultCache(self.out / "pieces")
 
     def _conduct(self, experiment: Experiment) -> None:
         fits = tuple(map(self._fit, experiment.variants(self.design)))
-        piece = self._pieces.get(
-            *self._experiment_piece(experiment),
-            lambda folder: experiment.run(Bench(self.material, self.design, fits, folder)),
+        cached = self._cache.get(
+            *self._experiment_key(experiment),
+            lambda folder: experiment.run(Context(self.data, self.design, fits, folder)),
         )
-        log_piece(self.tracking, piece, {"data_version": self.material.dataset.version})
+        log_result(self.tracking, cached, {"data_version": self.data.dataset.version})
 
     def _fit(self, variant: Variant) -> Fit:
-        piece = self._pieces.get(*self._model_piece(variant), partial(train_variant, self.material, variant))
+        cached = self._cache.get(*self._model_key(variant), partial(train_variant, self.data, variant))
         preset = asdict(variant.preset) | {"network": variant.network.__name__}
-        log_piece(self.tracking, piece, {"data_version": self.material.dataset.version, "preset": preset})
-        return Fit(variant, piece)
+        log_result(self.tracking, cached, {"data_version": self.data.dataset.version, "preset": preset})
+        return Fit(variant, cached)
 
-    def _model_piece(self, variant: Variant) -> tuple[str, str]:
-        return f"models/{variant.name}", fit_key(self.material, variant)
+    def _model_key(self, variant: Variant) -> tuple[str, str]:
+        return f"models/{variant.name}", fit_key(self.data, variant)
 
-    def _experiment_piece(self, experiment: Experiment) -> tuple[str, str]:
+    def _experiment_key(self, experiment: Experiment) -> tuple[str, str]:
         """Every experiment reads what the published model does: the data, the split and the paper preset."""
         variants = (self.design.published()[0], *experiment.variants(self.design))
-        keys = [fit_key(self.material, variant) for variant in variants]
-        return f"experiments/{experiment.name}", key_of(self.design.trees, *keys)
+        keys = [fit_key(self.data, variant) for variant in variants]
+        return f"experiments/{experiment.name}", content_hash(self.design.trees, *keys)
 
     def _publish(self) -> Result:
-        experiments: dict[str, Piece] = {}
-        models: dict[str, Piece] = {}
+        experiments: dict[str, CachedResult] = {}
+        models: dict[str, CachedResult] = {}
         for experiment in EXPERIMENTS:
-            if piece := self._pieces.find(*self._experiment_piece(experiment)):
-                experiments[experiment.name] = piece
+            if cached := self._cache.find(*self._experiment_key(experiment)):
+                experiments[experiment.name] = cached
             for variant in experiment.variants(self.design):
-                if piece := self._pieces.find(*self._model_piece(variant)):
-                    models[variant.name] = piece
-        results = gather_results(self.material, self.design, experiments, list(models.values()))
+                if cached := self._cache.find(*self._model_key(variant)):
+                    models[variant.name] = cached
+        results = gather_results(self.data, self.design, experiments, list(models.values()))
         write_results(results, self.out / "results.json")
         write_report(results, experiments, self.out / "report.html")
         return results

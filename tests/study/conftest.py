@@ -1,9 +1,9 @@
 import pytest
 
 from nesydrop.settings import Settings
-from nesydrop.study.data import Material
+from nesydrop.study.data import StudyData
 
 
 @pytest.fixture(scope="session")
-def material(dataset):
-    return Material(dataset, Settings())
+def data(dataset):
+    return StudyData(dataset, Settings())

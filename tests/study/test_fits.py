@@ -11,12 +11,10 @@ DESIGN = Design()
 
 
 def keys(design=DESIGN, version="one", **settings):
-    material = SimpleNamespace(
-        dataset=SimpleNamespace(version=version), roles={}, settings=Settings(**settings)
-    )
+    data = SimpleNamespace(dataset=SimpleNamespace(version=version), roles={}, settings=Settings(**settings))
     return {
-        "paper": fit_key(material, design.published()[0]),
-        "live": fit_key(material, design.live_by_day()),
+        "paper": fit_key(data, design.published()[0]),
+        "live": fit_key(data, design.live_by_day()),
     }
 
 

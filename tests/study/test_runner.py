@@ -15,7 +15,7 @@ from nesydrop.cli.main import app
 from nesydrop.errors import NesyDropError
 from nesydrop.model.serialization import load_model
 from nesydrop.pipeline.workspace import init_workspace
-from nesydrop.study.data import Material
+from nesydrop.study.data import StudyData
 from nesydrop.study.design import Design
 from nesydrop.study.experiments.catalogue import EXPERIMENTS
 from nesydrop.study.runner import Study
@@ -53,16 +53,20 @@ def results(out):
 
 @pytest.fixture
 def copy(out, dataset, workspace, tmp_path):
-    material = Material(dataset, workspace.settings)
-    return Study(material, Design.miniature(), shutil.copytree(out, tmp_path / "out"), workspace.tracking)
+    data = StudyData(dataset, workspace.settings)
+    return Study(data, Design.miniature(), shutil.copytree(out, tmp_path / "out"), workspace.tracking)
+
+
+def folder_of(out, model):
+    return next((out / "pieces/models" / model).glob("*/"))
 
 
 def on_test(out, model):
-    return pd.read_parquet(out / "pieces/models" / model / "predictions.parquet").query("role == 'test'")
+    return pd.read_parquet(folder_of(out, model) / "predictions.parquet").query("role == 'test'")
 
 
 def made_at(out):
-    return {path.parent.name: path.stat().st_mtime_ns for path in out.glob("pieces/*/*/piece.json")}
+    return {path.parts[-3]: path.stat().st_mtime_ns for path in out.glob("pieces/*/*/*/result.json")}
 
 
 @pytest.mark.parametrize("preset", ["paper", "live"])
@@ -84,9 +88,9 @@ def test_the_report_has_every_experiment_and_says_what_it_is_not(out, results):
     assert all(row["ours"] is not None and row["printed"] is not None for row in results["comparison"])
 
 
-def test_the_report_names_no_student(out, material):
+def test_the_report_names_no_student(out, data):
     page = (out / "report.html").read_text("utf-8")
-    people = pd.concat(material.dataset.students(name).id_student for name in material.roles)
+    people = pd.concat(data.dataset.students(name).id_student for name in data.roles)
     assert '"S00' in page
     assert not [person for person in people if f'"{person}"' in page or f"tudent {person}" in page]
 
@@ -100,7 +104,7 @@ def test_every_baseline_learns(results):
 def test_faithfulness_is_the_auc_lost_by_removing_a_rule(out, results):
     lost = []
     for name in ("paper_1", "paper_2"):
-        rows, weights = on_test(out, name), load_model(out / "pieces/models" / name).rules.weights(1)
+        rows, weights = on_test(out, name), load_model(folder_of(out, name)).rules.weights(1)
         second = weights[1].item() * rows.forecast_login_inactive * rows.forecast_forum_silent
         lost.append(
             roc_auc_score(rows.dropout, rows.logit) - roc_auc_score(rows.dropout, rows.logit - second)
@@ -110,20 +114,20 @@ def test_faithfulness_is_the_auc_lost_by_removing_a_rule(out, results):
 
 
 def test_uniform_weights_stay_uniform_while_the_bias_learns(out):
-    rules = load_model(out / "pieces/models/uniform_weights").rules
+    rules = load_model(folder_of(out, "uniform_weights")).rules
     assert rules.weights(1).tolist() == [0.5] * 8
     assert rules.bias(1).item() != 0
 
 
 def test_everyone_at_risk_is_searched_and_routed(out, results):
-    at_risk = (pd.read_parquet(out / "pieces/models/paper_1/predictions.parquet").logit >= 0).sum()
+    at_risk = (pd.read_parquet(folder_of(out, "paper_1") / "predictions.parquet").logit >= 0).sum()
     experiments = results["experiments"]
     routed = sum(sum(counts.values()) for counts in experiments["interventions"]["counts"].values())
     assert experiments["counterfactuals"]["students"] == routed == at_risk
     assert experiments["shap"]["students"] == experiments["lime"]["students"] == 800
 
 
-def test_each_piece_is_one_mlflow_run(workspace, results):
+def test_each_result_is_one_mlflow_run(workspace, results):
     client = workspace.tracking.client
     runs = client.search_runs([client.get_experiment_by_name("nesydrop-study").experiment_id])
     by_name = {run.info.run_name: run for run in reversed(runs)}
@@ -134,7 +138,7 @@ def test_each_piece_is_one_mlflow_run(workspace, results):
 
 def test_an_interrupted_study_redoes_only_what_is_missing(copy, results):
     for name in ("models/no_graph", "experiments/ablations"):
-        (copy.out / "pieces" / name / "piece.json").unlink()
+        shutil.rmtree(copy.out / "pieces" / name)
     before = made_at(copy.out)
     resumed = copy.run()
     assert before.items() < made_at(copy.out).items()

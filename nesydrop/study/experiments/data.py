@@ -13,14 +13,14 @@ from nesydrop.cohorts.snapshot import Snapshot
 from nesydrop.evaluation.metrics import auc
 from nesydrop.progress import with_progress
 from nesydrop.study.cache import Result
-from nesydrop.study.context import Bench
+from nesydrop.study.context import Context
 from nesydrop.study.experiments.accuracy import random_forest, tabular_verdicts
 
 
-def describe_data(bench: Bench) -> Result:
-    everyone = pd.concat(_students(bench, name) for name in bench.material.roles)
+def describe_data(context: Context) -> Result:
+    everyone = pd.concat(_students(context, name) for name in context.data.roles)
     known = everyone.dropna(subset="dropout")
-    fired = known[[atom.name for atom in bench.design.paper.recipe.atoms]]
+    fired = known[[atom.name for atom in context.design.paper.recipe.atoms]]
     rates = {"dropouts": fired[known.dropout == 1].mean(), "retained": fired[known.dropout == 0].mean()}
     atoms = pd.DataFrame(rates).assign(lift=rates["dropouts"] / rates["retained"], coverage=fired.mean())
     sizes = {"students": ("dropout", "size"), "dropout_rate": ("dropout", "mean")}
@@ -38,11 +38,11 @@ def describe_data(bench: Bench) -> Result:
     }
 
 
-def _students(bench: Bench, name: str) -> pd.DataFrame:
-    material, recipe = bench.material, bench.design.paper.recipe
-    measures = Measures(material.snapshot(name))
+def _students(context: Context, name: str) -> pd.DataFrame:
+    data, recipe = context.data, context.design.paper.recipe
+    measures = Measures(data.snapshot(name))
     students, course = measures.snapshot.students, measures.snapshot.course
-    results = material.dataset.students(name).set_index("id_student").loc[students.id_student]
+    results = data.dataset.students(name).set_index("id_student").loc[students.id_student]
     return pd.DataFrame(recipe.observe(measures), columns=[atom.name for atom in recipe.atoms]).assign(
         cohort=name,
         module=course.module,
@@ -57,20 +57,20 @@ PAIRS_DRAWN = 4
 ITEMS_DRAWN = 8
 
 
-def describe_graphs(bench: Bench) -> Result:
-    material = bench.material
-    examples = material.examples(bench.design.paper.recipe)
+def describe_graphs(context: Context) -> Result:
+    data = context.data
+    examples = data.examples(context.design.paper.recipe)
     sizes = {
         name: {kind: len(matrix) for kind, matrix in example.graph.nodes.items()}
         | {relation: weights.nnz for relation, weights in example.graph.edges.items()}
-        | {"scored": int(np.isfinite(material.snapshot(name).work.score).sum())}
+        | {"scored": int(np.isfinite(data.snapshot(name).work.score).sum())}
         for name, example in examples.items()
     }
-    drawn = material.cohorts("test")[0]
+    drawn = data.cohorts("test")[0]
     return {
         "totals": pd.DataFrame(sizes).sum(axis=1).to_dict(),
         "cohorts": sizes,
-        "subgraph": {"cohort": drawn} | _subgraph(examples[drawn], material.snapshot(drawn)),
+        "subgraph": {"cohort": drawn} | _subgraph(examples[drawn], data.snapshot(drawn)),
     }
 
 
@@ -105,8 +105,8 @@ def _spread_over(ordered: np.ndarray, count: int) -> np.ndarray:
 CHANGES = (-0.2, -0.1, 0, 0.1, 0.2)
 
 
-def vary_thresholds(bench: Bench) -> Result:
-    preset = bench.design.paper
+def vary_thresholds(context: Context) -> Result:
+    preset = context.design.paper
     atoms = preset.recipe.atoms
     # The five settings with no change are one recipe, and so one forest.
     recipes = {
@@ -121,12 +121,12 @@ def vary_thresholds(bench: Bench) -> Result:
         for change in CHANGES
     }
     matrices: dict = {recipe: {} for recipe in recipes.values()}
-    for name in bench.material.roles:
-        measures = Measures(bench.material.snapshot(name))
+    for name in context.data.roles:
+        measures = Measures(context.data.snapshot(name))
         for recipe, by_cohort in matrices.items():
             by_cohort[name] = recipe.student_matrix(measures)
     aucs = {
-        recipe: auc(*tabular_verdicts(bench, random_forest(bench), preset, matrices[recipe]))
+        recipe: auc(*tabular_verdicts(context, random_forest(context), preset, matrices[recipe]))
         for recipe in with_progress(list(matrices), "Forests")
     }
     return {

@@ -14,24 +14,24 @@ from nesydrop.model.scoring import score_snapshot
 from nesydrop.reports.cohort_data import CohortData
 from nesydrop.reports.tutors.cards import cards_html
 from nesydrop.study.cache import Result
-from nesydrop.study.context import Bench
+from nesydrop.study.context import Context
 from nesydrop.study.explanations import gradient_search, paper_lime
 from nesydrop.study.fits import Fit
 from nesydrop.study.interventions import NO_ROUTE, published_card, published_routes
 
 
-def examine_rules(bench: Bench) -> Result:
+def examine_rules(context: Context) -> Result:
     """Every figure is of the test cohorts, and is a mean over the seeds."""
-    bodies = {rule.name: rule.body for rule in bench.design.paper.rules}
-    rules = _mean([_rule_figures(fit) for fit in bench.fits])
+    bodies = {rule.name: rule.body for rule in context.design.paper.rules}
+    rules = _mean([_rule_figures(fit) for fit in context.fits])
     return {
         "rules": {name: figures | {"body": bodies[name]} for name, figures in rules.items()},
-        "atoms": examine_atoms(bench),
+        "atoms": examine_atoms(context),
     }
 
 
-def examine_atoms(bench: Bench) -> Result:
-    return _mean([_atom_figures(fit) for fit in bench.fits])
+def examine_atoms(context: Context) -> Result:
+    return _mean([_atom_figures(fit) for fit in context.fits])
 
 
 def rule_terms(fit: Fit, atoms: Literal["forecast", "final"]) -> tuple[np.ndarray, np.ndarray, float]:
@@ -72,19 +72,19 @@ def _mean(frames: list[pd.DataFrame]) -> Result:
 TOP_DIMENSIONS = 15
 
 
-def attribute_by_shap(bench: Bench) -> Result:
+def attribute_by_shap(context: Context) -> Result:
     """A dimension is excitatory if its SHAP value rises with it, and inhibitory if it falls."""
-    embeddings, risks = zip(*((scores.embedding, scores.risk) for scores in bench.scores()), strict=True)
+    embeddings, risks = zip(*((scores.embedding, scores.risk) for scores in context.scores()), strict=True)
     everyone = np.concatenate(embeddings)
     background = stratified_background(everyone, np.concatenate(risks))
     centre = everyone.mean(axis=0)
-    importance = covariance = np.zeros((len(bench.design.paper.recipe.atoms), everyone.shape[1]))
-    for scores in bench.scores():
+    importance = covariance = np.zeros((len(context.design.paper.recipe.atoms), everyone.shape[1]))
+    for scores in context.scores():
         values = atom_shap(scores, background=background).values
         importance = importance + np.abs(values).sum(axis=0) / len(everyone)
         covariance = covariance + np.einsum("sad,sd->ad", values, scores.embedding - centre)
     top, users = {}, defaultdict(list)
-    for atom, sizes, slopes in zip(bench.design.paper.recipe.atoms, importance, covariance, strict=True):
+    for atom, sizes, slopes in zip(context.design.paper.recipe.atoms, importance, covariance, strict=True):
         best = np.argsort(-sizes)[:TOP_DIMENSIONS]
         top[atom.name] = {"dimensions": best, "importance": sizes[best], "excitatory": slopes[best] > 0}
         for dimension in best.tolist():
@@ -98,11 +98,11 @@ def attribute_by_shap(bench: Bench) -> Result:
     }
 
 
-def attribute_by_lime(bench: Bench) -> Result:
-    recipe = bench.design.paper.recipe
-    weights = [paper_lime(scores, seed=seed) for seed, scores in enumerate(bench.scores())]
+def attribute_by_lime(context: Context) -> Result:
+    recipe = context.design.paper.recipe
+    weights = [paper_lime(scores, seed=seed) for seed, scores in enumerate(context.scores())]
     sizes = pd.DataFrame(np.abs(np.concatenate(weights)), columns=[feature.name for feature in recipe.inputs])
-    dropout = np.concatenate([example.dropout for example in bench.material.examples(recipe).values()])
+    dropout = np.concatenate([example.dropout for example in context.data.examples(recipe).values()])
     groups = {"all": sizes, "dropouts": sizes[dropout == 1], "retained": sizes[dropout == 0]}
     means = pd.DataFrame({name: rows.mean() for name, rows in groups.items()})
     return {
@@ -118,13 +118,13 @@ RISKIEST = 20
 EXAMPLES = 6
 
 
-def search_counterfactuals(bench: Bench) -> Result:
-    found = [gradient_search(scores) for scores in bench.scores()]
+def search_counterfactuals(context: Context) -> Result:
+    found = [gradient_search(scores) for scores in context.scores()]
     before, after, flipped, change = (
         np.concatenate([getattr(cohort, part) for cohort in found])
         for part in ("risk_before", "risk_after", "flipped", "change")
     )
-    names = [feature.name for feature in bench.design.paper.recipe.inputs]
+    names = [feature.name for feature in context.design.paper.recipe.inputs]
     changes = pd.DataFrame(change, columns=names).where(np.abs(change) >= NOTICEABLE)
     outcomes = pd.DataFrame(
         {"flipped": flipped, "reduction": before - after, "inputs_changed": changes.count(axis=1)}
@@ -147,19 +147,19 @@ def search_counterfactuals(bench: Bench) -> Result:
 CARDS = "cards.html"
 
 
-def route_everyone(bench: Bench) -> Result:
-    by_cohort = {scores.snapshot.course.name: published_routes(scores) for scores in bench.scores()}
+def route_everyone(context: Context) -> Result:
+    by_cohort = {scores.snapshot.course.name: published_routes(scores) for scores in context.scores()}
     routes = pd.concat(by_cohort, names=["cohort", "row"]).reset_index()
-    routes["role"] = routes.cohort.map(bench.material.roles)
+    routes["role"] = routes.cohort.map(context.data.roles)
     counts = pd.crosstab(routes.intervention, routes.severity).reindex(
         index=[*map(str, Intervention), NO_ROUTE], columns=list(map(str, Severity)), fill_value=0
     )
     shown = [_typical(rows) for _, rows in routes[routes.intervention != NO_ROUTE].groupby("intervention")]
-    (bench.folder / CARDS).write_text(cards_html([_card(bench, *case) for case in shown]), "utf-8")
+    (context.folder / CARDS).write_text(cards_html([_card(context, *case) for case in shown]), "utf-8")
     return {
         "at_risk": len(routes),
         "at_risk_held_out": int((routes.role != "training").sum()),
-        "held_out": sum(bench.fits[0].predictions.role != "training"),
+        "held_out": sum(context.fits[0].predictions.role != "training"),
         "counts": counts.to_dict("index"),
         "shares": (counts.sum(axis=1) / len(routes)).to_dict(),
     }
@@ -173,9 +173,9 @@ def _typical(routes: pd.DataFrame) -> tuple[str, int]:
     return student.cohort, int(student.row)
 
 
-def _card(bench: Bench, cohort: str, row: int) -> CohortData:
+def _card(context: Context, cohort: str, row: int) -> CohortData:
     """The report is for sharing, so row numbers stand in for the students' identifiers."""
-    snapshot = bench.material.snapshot(cohort)
+    snapshot = context.data.snapshot(cohort)
     students = snapshot.students.assign(id_student=snapshot.students.index.map("S{:05}".format))
-    scores = score_snapshot(bench.fits[0].model, replace(snapshot, students=students))
+    scores = score_snapshot(context.fits[0].model, replace(snapshot, students=students))
     return published_card(scores, row)
