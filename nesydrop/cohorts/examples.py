@@ -16,6 +16,7 @@ from nesydrop.cohorts.edits import caught_up, edited
 from nesydrop.cohorts.graph import CompactGraph, compact_graph
 from nesydrop.cohorts.labels import cohort_key, dropout, holdout_hash
 from nesydrop.cohorts.measures import Measures
+from nesydrop.cohorts.short_range import FORECASTS, FollowUp
 from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut
 from nesydrop.progress import with_progress
 from nesydrop.settings.cohorts import CohortSettings
@@ -39,13 +40,16 @@ class Example:
     final_atoms: np.ndarray
     """Students by atoms, as they stood when the course ended."""
     holdout_hash: np.ndarray
+    short_range: np.ndarray
+    """Students by `short_range.FORECASTS`, NaN where the tables cannot say."""
+    days_active: np.ndarray
+    """Of the next 14, likewise."""
     catching_up: CompactGraph | None = None
     """Apart from the rest: some students who have missed work, then the same ones had they handed it in."""
 
     def of_students(self, rows: np.ndarray) -> "Example":
-        return Example(
-            self.graph.of_students(rows), self.dropout[rows], self.final_atoms[rows], self.holdout_hash[rows]
-        )
+        labels = ("dropout", "final_atoms", "holdout_hash", "short_range", "days_active")
+        return Example(self.graph.of_students(rows), **{name: getattr(self, name)[rows] for name in labels})
 
 
 def training_days(timeline: Timeline, count: int) -> list[int]:
@@ -70,14 +74,15 @@ def examples_by_day(
     """One example for each of `days` on which anyone was enrolled."""
     final = final_state(timeline, recipe)
     final["holdout_hash"] = holdout_hash(final.index)
-    examples = []
+    examples, follow_up = [], FollowUp(timeline)
     for day in days:
         measures = Measures(cut(timeline, day))
         if not measures.size:
             continue
         later = final.loc[measures.snapshot.students.id_student].to_numpy(np.float64)
         graph = compact_graph(measures, recipe, relations)
-        example = Example(graph, later[:, 0], later[:, 1:-1] == 1, later[:, -1])
+        soon = follow_up.labels(measures), follow_up.days_active(measures)
+        example = Example(graph, later[:, 0], later[:, 1:-1] == 1, later[:, -1], *soon)
         if measures.size > MOST_STUDENTS:
             example = example.of_students(
                 np.random.default_rng(day).permutation(measures.size)[:MOST_STUDENTS]
@@ -98,9 +103,11 @@ def end_of_course_example(
     measures = Measures(end_of_course_snapshot(timeline, day))
     people = measures.snapshot.students.id_student
     outcomes = dropout(timeline.students.set_index("id_student").loc[people])
-    return Example(
-        compact_graph(measures, recipe, relations), outcomes, recipe.observe(measures), holdout_hash(people)
+    graph, unknown = (
+        compact_graph(measures, recipe, relations),
+        np.full((len(people), len(FORECASTS)), np.nan),
     )
+    return Example(graph, outcomes, recipe.observe(measures), holdout_hash(people), unknown, unknown[:, 0])
 
 
 def _catching_up(measures: Measures, graph: CompactGraph, recipe: Recipe) -> CompactGraph | None:

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 import pandas as pd
 
 from nesydrop.cohorts.atoms import Atom
+from nesydrop.cohorts.examples import final_state
+from nesydrop.cohorts.labels import holdout_hash
+from nesydrop.cohorts.short_range import FORECASTS, FollowUp
+from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.evaluation.fairness import ATTRIBUTES, AttributeAudit, audit
 from nesydrop.evaluation.metrics import CAPACITY, Estimate, by_day, by_name, sample_figures, with_outcome
+from nesydrop.interventions.priority import days_silent, priority_score
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import Preset
-from nesydrop.model.scoring import score_with_outcomes
+from nesydrop.model.scoring import Scores, score_snapshot
 from nesydrop.progress import with_progress
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
@@ -21,15 +26,41 @@ ATOM_CALIBRATION_LIMIT = 0.05
 def score_finished(
     model: NeSyDrop, dataset: Dataset, courses: Sequence[Course], days: Sequence[int]
 ) -> pd.DataFrame:
-    """`score_with_outcomes`, with the audit's attributes, `final_result` and `date_unregistration`."""
+    """Finished cohorts' scores on each of `days` that they ran, beside what later happened.
+
+    To the columns of `Scores.frame` it adds `priority_score`, `days_silent` and the short-range forecasts;
+    `dropout` (NaN where blank), `final_<atom>`, `later_<forecast>`, `last_seen`, `final_result` and
+    `date_unregistration`; and `holdout_hash` and the audit's attributes.
+    """
     frames = []
     for course in with_progress(courses, "Scoring finished cohorts"):
-        scores = score_with_outcomes(model, dataset.cohort(course.name), list(days))
-        if len(scores):
-            facts = dataset.students(course.name).set_index("id_student")
-            columns = [*ATTRIBUTES, "final_result", "date_unregistration"]
-            frames.append(scores.drop(columns=columns, errors="ignore").join(facts[columns], on="id_student"))
+        timeline = build_timeline(dataset.cohort(course.name), model.cohort_settings)
+        later = final_state(timeline, model.preset.recipe).add_prefix("final_")
+        facts = timeline.students.set_index("id_student")[
+            [*ATTRIBUTES, "final_result", "date_unregistration"]
+        ]
+        later = later.rename(columns={"final_dropout": "dropout"}).join(facts)
+        later["holdout_hash"] = holdout_hash(later.index)
+        follow_up = FollowUp(timeline)
+        frames += [
+            _beside_follow_up(score_snapshot(model, cut(timeline, day)), follow_up).join(
+                later, on="id_student"
+            )
+            for day in days
+            if day <= course.length
+        ]
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+
+def _beside_follow_up(scores: Scores, follow_up: FollowUp) -> pd.DataFrame:
+    labels = follow_up.labels(scores.measures).T
+    return scores.frame().assign(
+        priority_score=priority_score(scores),
+        days_silent=days_silent(scores),
+        last_seen=follow_up.last_seen(scores.measures),
+        **{name: getattr(scores, name) for name in FORECASTS},
+        **{f"later_{name}": values for name, values in zip(FORECASTS, labels, strict=True)},
+    )
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,15 @@ class Batch:
     graph: HeteroData
     dropout: Tensor
     final_atoms: Tensor
+    short_range: Tensor
+    """NaN where there is no label."""
     counted: Tensor
     """1 for a student in the loss, and 0 for one who is held out or has a blank outcome."""
 
     @classmethod
     def of(cls, example: Example, holdout_share: float, device: torch.device) -> "Batch":
-        labels = (np.nan_to_num(example.dropout), example.final_atoms, in_loss(example, holdout_share))
+        counted = in_loss(example, holdout_share)
+        labels = (np.nan_to_num(example.dropout), example.final_atoms, example.short_range, counted)
         tensors = (torch.tensor(values, dtype=torch.float32, device=device) for values in labels)
         return cls(example.graph.to_hetero().to(device), *tensors)
 
@@ -43,6 +46,14 @@ def dropout_loss(prediction: Prediction, batch: Batch, class_weight: Tensor | No
 def atom_loss(prediction: Prediction, batch: Batch) -> Tensor:
     each = binary_cross_entropy_with_logits(prediction.atom_logits, batch.final_atoms, reduction="none")
     return each.mean(dim=1) @ batch.counted / batch.counted.sum()
+
+
+def short_range_loss(logits: Tensor, batch: Batch) -> Tensor:
+    labelled = batch.counted[:, None] * ~batch.short_range.isnan()
+    total = binary_cross_entropy_with_logits(
+        logits, batch.short_range.nan_to_num(), labelled, reduction="sum"
+    )
+    return total / batch.counted.sum() / logits.shape[1]
 
 
 def catching_up_loss(prediction: Prediction) -> Tensor:

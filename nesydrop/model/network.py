@@ -7,8 +7,10 @@ from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
 from nesydrop.cohorts.graph import ASSESSMENT_WIDTH, NODE_TYPES, RESOURCE_WIDTH, edge_types
+from nesydrop.cohorts.short_range import FORECASTS
 from nesydrop.model.attention import Adjacency, DenseHGTConv
 from nesydrop.model.preset import Preset
+from nesydrop.model.recovery import Recovery
 from nesydrop.model.rules import RuleLayer
 from nesydrop.settings.cohorts import CohortSettings
 
@@ -145,6 +147,12 @@ class NeSyDrop(nn.Module):
         self.encoder = Encoder(preset, modules)
         self.atoms = AtomPredictors(preset)
         self.rules = RuleLayer(preset)
+        self.short_range = _short_range_head(preset.width) if preset.short_range else None
+        """[..., width] embeddings to the logits of `short_range.FORECASTS`."""
+        self.starter = False
+        """Whether this is the shipped model, which has seen none of the institution's outcomes."""
+        self.recoveries: dict[str, Recovery] = {}
+        """How past students in each position fared, as counted after training."""
 
     @property
     def device(self) -> torch.device:
@@ -156,6 +164,10 @@ class NeSyDrop(nn.Module):
     def reason(self, embedding: Tensor, progress: float) -> Prediction:
         atom_logits = self.atoms(embedding)
         return Prediction(embedding, atom_logits, self.rules(atom_logits, progress))
+
+
+def _short_range_head(width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(FORECASTS)))
 
 
 def best_device() -> torch.device:

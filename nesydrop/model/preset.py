@@ -55,6 +55,8 @@ class Preset:
     """Whether the rules' weights and bias change as the course goes on."""
     at_risk: float = 0.5
     """The risk from which a student counts as at risk."""
+    short_range: bool = False
+    """Whether it also makes the short-range forecasts, which play no part in the risk."""
 
 
 def _rules(bodies: Mapping[str, tuple[str, ...]]) -> tuple[Rule, ...]:
@@ -98,6 +100,7 @@ LIVE = Preset(
     curriculum=(),
     input_noise=0.25,
     rules_follow_day=True,
+    short_range=True,
 )
 
 

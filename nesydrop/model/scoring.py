@@ -8,10 +8,9 @@ import torch
 from scipy.special import expit
 from torch_geometric.data import HeteroData
 
-from nesydrop.cohorts.examples import final_state
 from nesydrop.cohorts.graph import build_graph
-from nesydrop.cohorts.labels import holdout_hash
 from nesydrop.cohorts.measures import Measures
+from nesydrop.cohorts.short_range import FORECASTS, next_assignment
 from nesydrop.cohorts.snapshot import Snapshot, build_timeline, cut
 from nesydrop.model.network import NeSyDrop
 from nesydrop.tables.dataset import CohortTables
@@ -34,6 +33,8 @@ class Scores:
     strengths: np.ndarray
     weights: np.ndarray
     bias: float
+    short_range: np.ndarray | None = None
+    """Students by `short_range.FORECASTS`, unless the model makes none."""
 
     @property
     def snapshot(self) -> Snapshot:
@@ -42,7 +43,8 @@ class Scores:
     @property
     def outputs(self) -> dict[str, np.ndarray]:
         """What the forward pass gave."""
-        return {name: getattr(self, name) for name in ("embedding", "forecast", "strengths")}
+        names = ("embedding", "forecast", "strengths", "short_range")
+        return {name: values for name in names if (values := getattr(self, name)) is not None}
 
     @property
     def contributions(self) -> np.ndarray:
@@ -56,6 +58,21 @@ class Scores:
     @property
     def at_risk(self) -> np.ndarray:
         return self.risk >= self.model.preset.at_risk
+
+    @property
+    def still_there(self) -> np.ndarray:
+        """The chance that each student is still studying in 14 days. NaN from a model that cannot say."""
+        return self._soon("still_there")
+
+    @property
+    def misses_next(self) -> np.ndarray:
+        """The chance that each misses their next assignment. Also NaN for a student with none ahead."""
+        return np.where(np.isnan(next_assignment(self.measures)[1]), np.nan, self._soon("misses_next"))
+
+    def _soon(self, name: str) -> np.ndarray:
+        if self.short_range is None:
+            return np.full(self.measures.size, np.nan)
+        return self.short_range[:, FORECASTS.index(name)]
 
     def frame(self) -> pd.DataFrame:
         """The columns of scores.csv, but for the two versions."""
@@ -98,6 +115,8 @@ def score_snapshot(
             "forecast": prediction.atom_logits.sigmoid().double().cpu().numpy(),
             "strengths": model.rules.strengths(prediction.atom_logits).double().cpu().numpy(),
         }
+        if model.short_range:
+            outputs["short_range"] = model.short_range(prediction.embedding).sigmoid().double().cpu().numpy()
     return Scores(
         model=model,
         measures=measures,
@@ -107,20 +126,6 @@ def score_snapshot(
         bias=float(model.rules.bias(graph.progress)),
         **outputs,
     )
-
-
-def score_with_outcomes(model: NeSyDrop, tables: CohortTables, days: list[int]) -> pd.DataFrame:
-    """A finished cohort's scores on each of `days` that it ran, beside what later happened.
-
-    Adds `dropout` (NaN where blank), `final_<atom>` and `holdout_hash` to the columns of `Scores.frame`.
-    """
-    timeline = build_timeline(tables, model.cohort_settings)
-    later = final_state(timeline, model.preset.recipe).add_prefix("final_")
-    later = later.rename(columns={"final_dropout": "dropout"}).assign(holdout_hash=holdout_hash(later.index))
-    frames = [
-        score_snapshot(model, cut(timeline, day)).frame() for day in days if day <= tables.course.length
-    ]
-    return pd.concat(frames).join(later, on="id_student").reset_index(drop=True) if frames else pd.DataFrame()
 
 
 def on_track(scores: Scores) -> np.ndarray:

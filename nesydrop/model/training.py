@@ -12,16 +12,18 @@ import torch
 from nesydrop.cohorts.examples import Example, gather_examples
 from nesydrop.errors import NesyDropError
 from nesydrop.model.curriculum import follow_curriculum
-from nesydrop.model.loss import Batch, atom_loss, catching_up_loss, dropout_loss, in_loss
+from nesydrop.model.loss import Batch, atom_loss, catching_up_loss, dropout_loss, in_loss, short_range_loss
 from nesydrop.model.network import NeSyDrop, best_device
 from nesydrop.model.preset import Preset, configured_preset
+from nesydrop.model.recovery import count_recoveries
 from nesydrop.progress import with_progress
 from nesydrop.settings import Settings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
-SNAPSHOTS = 6
-STUDENTS = 128
+SNAPSHOTS = 3
+"""In each step. A pass costs much the same whatever its size, so there are few, of many students."""
+STUDENTS = 192
 LEARNING_RATE = 1.2e-3
 FAST_LEARNING_RATE = 1.5e-2
 """For the rules and the modules' offsets, which are few and have far to go."""
@@ -31,8 +33,8 @@ UNKNOWN_MODULE_SHARE = 0.1
 FEWEST_STEPS = 150
 PEOPLE_PER_STEP = 14
 """More days of the same people teach little, so the length of training follows the number of people."""
-ATOM_WEIGHT = 0.5
-CATCHING_UP_WEIGHT = 2.0
+LOSS_WEIGHTS = {"dropout_loss": 1.0, "atom_loss": 0.5, "short_range_loss": 1.0}
+CATCHING_UP_WEIGHT, CATCHING_UP_EVERY = 4.0, 2
 LOG_EVERY = 25
 SCALING_ROWS = 200_000
 
@@ -50,10 +52,10 @@ def take_sampled_steps(
         np.concatenate([e.holdout_hash[rows] for e, rows in zip(examples, labelled, strict=True)])
     )
     steps = min(most_steps, max(FEWEST_STEPS, len(people) // PEOPLE_PER_STEP))
-    offsets = model.encoder.module_offsets.weight
+    fast = [model.encoder.module_offsets.weight, *model.rules.parameters()]
     groups: list[dict] = [
-        {"params": [p for p in (*model.encoder.parameters(), *model.atoms.parameters()) if p is not offsets]},
-        {"params": [offsets, *model.rules.parameters()], "weight_decay": 0},
+        {"params": [p for p in model.parameters() if not any(p is other for other in fast)]},
+        {"params": fast, "weight_decay": 0},
     ]
     optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -61,36 +63,40 @@ def take_sampled_steps(
     )
     curves, recent = [], []
     pairs = [example.catching_up for example in examples if example.catching_up]
+    weights = torch.tensor(list(LOSS_WEIGHTS.values()), device=model.device)
+    model.train()
     for step in with_progress(range(1, steps + 1), "Training"):
-        optimiser.zero_grad()
-        if pairs:
-            # Without noise, which would swamp the difference within a pair.
-            pair = pairs[random.integers(len(pairs))].to_hetero().to(model.device)
-            (CATCHING_UP_WEIGHT * catching_up_loss(model.eval()(pair))).backward()
-        model.train()
+        terms = []
         for index in random.choice(len(examples), SNAPSHOTS, p=sizes / sizes.sum()):
             rows = random.permutation(labelled[index])[:STUDENTS]
             batch = Batch.of(examples[index].of_students(rows), holdout_share, model.device)
             if random.random() < UNKNOWN_MODULE_SHARE:
                 batch.graph.module = ""
-            prediction = model(batch.graph)
-            losses = torch.stack([dropout_loss(prediction, batch), atom_loss(prediction, batch)])
-            ((losses[0] + ATOM_WEIGHT * losses[1]) / SNAPSHOTS).backward()
-            recent.append(losses.detach())
+            terms.append(_losses(model, batch))
+        losses = torch.stack(terms).mean(dim=0)
+        loss = losses @ weights
+        recent.append(torch.cat([loss[None], losses]).detach())
+        if pairs and step % CATCHING_UP_EVERY == 0:
+            # Without noise, which would swamp the difference within a pair.
+            pair = pairs[random.integers(len(pairs))].to_hetero().to(model.device)
+            loss = loss + CATCHING_UP_WEIGHT * catching_up_loss(model.eval()(pair))
+            model.train()
+        optimiser.zero_grad()
+        loss.backward()
         optimiser.step()
         schedule.step()
         if step % LOG_EVERY == 0 or step == steps:
-            outcome, atoms = torch.stack(recent).mean(dim=0).tolist()
-            curves.append(
-                {
-                    "step": step,
-                    "loss": outcome + ATOM_WEIGHT * atoms,
-                    "dropout_loss": outcome,
-                    "atom_loss": atoms,
-                }
-            )
+            means = torch.stack(recent).mean(dim=0).tolist()
+            curves.append({"step": step} | dict(zip(("loss", *LOSS_WEIGHTS), means, strict=True)))
             recent = []
     return curves
+
+
+def _losses(model: NeSyDrop, batch: Batch) -> torch.Tensor:
+    """In the order of `LOSS_WEIGHTS`."""
+    prediction, head = model(batch.graph), model.short_range
+    soon = short_range_loss(head(prediction.embedding), batch) if head else prediction.logit.new_zeros(())
+    return torch.stack([dropout_loss(prediction, batch), atom_loss(prediction, batch), soon])
 
 
 @dataclass(frozen=True)
@@ -144,4 +150,5 @@ def train_model(
         curves = follow_curriculum(model, batches, validation, random)
     else:
         curves = take_sampled_steps(model, examples, settings.model.steps, holdout_share, random)
+        model.recoveries = count_recoveries(model.eval(), examples)
     return Training(model.eval(), pd.DataFrame(curves), len(examples))

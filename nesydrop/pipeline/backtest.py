@@ -53,7 +53,7 @@ def backtest(workspace: Workspace, request: Request) -> Findings | None:
             raise NesyDropError("Nobody was enrolled in the test presentations on those days.")
         for stale in (request.page, request.page.with_suffix(".json")):
             stale.unlink(missing_ok=True)
-        write_csv(rows[[*KEY, "risk"]], request.out)
+        write_csv(rows[[*KEY, "risk", "priority_score"]], request.out)
         log.info("Wrote %s predictions to %s.", f"{len(rows):,}", request.out)
         if not request.report:
             return None

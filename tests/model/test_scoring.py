@@ -9,7 +9,8 @@ from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 from nesydrop.errors import NesyDropError
-from nesydrop.model.scoring import score_cohort, score_with_outcomes
+from nesydrop.evaluation.model_evaluation import score_finished
+from nesydrop.model.scoring import score_cohort
 from nesydrop.model.serialization import load_model, save_model
 from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate
@@ -38,7 +39,7 @@ def test_a_rule_s_strength_is_the_product_of_its_forecast_atoms(scores):
 def test_the_model_ranks_a_simulated_university_that_it_has_not_seen(model, as_of, tmp_path):
     simulate(tmp_path / "drop", modules=1, students=400, presentations=2, seed=9, as_of=as_of)
     other = read_drop(tmp_path / "drop", tmp_path / "dataset")
-    frame = score_with_outcomes(model, other.cohort(other.courses[0].name), [100])
+    frame = score_finished(model, other, other.courses[:1], [100])
     assert roc_auc_score(frame.dropout, frame.risk) > 0.75
 
 
@@ -77,7 +78,7 @@ def test_a_saved_model_gives_the_same_scores(model, dataset, scores, tmp_path):
 def test_a_model_from_a_later_release_is_refused_plainly(model, tmp_path):
     save_model(model, tmp_path)
     description = tmp_path / "model.json"
-    description.write_text(description.read_text().replace('"format": 1', '"format": 2'))
+    description.write_text(description.read_text().replace('"format": 2', '"format": 3'))
     with pytest.raises(NesyDropError, match="Upgrade"):
         load_model(tmp_path)
 

@@ -42,6 +42,7 @@ def flipped(examples, chosen):
             example,
             dropout=np.where(chosen(example), 1 - example.dropout, example.dropout),
             final_atoms=example.final_atoms ^ chosen(example)[:, None],
+            short_range=np.where(chosen(example)[:, None], 1 - example.short_range, example.short_range),
         )
         for example in examples
     ]

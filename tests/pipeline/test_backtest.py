@@ -60,7 +60,7 @@ def enrolments(drop):
 
 
 def test_predictions_hold_exactly_the_students_enrolled_on_each_day(predictions, enrolments):
-    assert list(predictions) == [*ENROLMENT, "day", "risk"]
+    assert list(predictions) == [*ENROLMENT, "day", "risk", "priority_score"]
     for day in (14, 84):
         due = enrolments[~(enrolments.date_registration > day) & ~(enrolments.date_unregistration <= day)]
         scored = predictions[predictions.day == day]
