@@ -196,7 +196,7 @@ def simulate(
     courses = _courses(modules, presentations, latest_start or as_of - timedelta(days=60), months_apart)
     if all(course.start > as_of for course in courses):
         raise NesyDropError(f"No simulated presentation has started by {as_of}. Choose a later as-of date.")
-    _clear(out)
+    clear_simulation(out)
     open_writer = pyarrow.csv.CSVWriter if file_format == "csv" else pyarrow.parquet.ParquetWriter
     schemas = {table.name: _published_schema(table.name) for table in TABLES.values()}
     with ExitStack() as stack:
@@ -204,16 +204,16 @@ def simulate(
             name: stack.enter_context(open_writer(out / f"{name}.{file_format}", schema))
             for name, schema in schemas.items()
         }
-        for course, cohort in _cohorts(courses, students, resources, seed):
+        for course, cohort in simulated_cohorts(courses, students, resources, seed):
             if course.start > as_of:
                 continue
-            for name, rows in _known_rows(course, cohort, course.day_of(as_of), activity):
+            for name, rows in known_rows(course, cohort, course.day_of(as_of), activity):
                 rows = rows.assign(code_module=course.module, code_presentation=course.presentation)
                 writers[name].write_table(pa.Table.from_pandas(rows, schemas[name], preserve_index=False))
     return tuple(sorted(course for course in courses if course.start <= as_of))
 
 
-def _clear(out: Path) -> None:
+def clear_simulation(out: Path) -> None:
     """An earlier simulation is replaced. Anyone else's tables are left alone."""
     tables = [path for name in TABLES for path in sorted(out.glob(f"{name}.*"))]
     if tables and not (out / _MARKER).exists():
@@ -236,8 +236,12 @@ def _courses(modules: int, presentations: int, latest_start: date, months_apart:
     return courses
 
 
-def _cohorts(
-    courses: list[Course], students: int, resources: int, seed: int
+def simulated_cohorts(
+    courses: list[Course],
+    students: int,
+    resources: int,
+    seed: int,
+    kind: type[SimulatedCohort] = SimulatedCohort,
 ) -> Iterator[tuple[Course, SimulatedCohort]]:
     """Oldest first. Some students repeat a module that they did not pass, and some take two at once."""
     repeaters: dict[str, pd.DataFrame] = {}
@@ -248,7 +252,7 @@ def _cohorts(
         new = draw_people(rng, 100_001 + number * students, students)
         known = [repeaters.get(course.module), classmates.get(course.presentation)]
         people = pd.concat([*(group for group in known if group is not None), new]).head(students)
-        cohort = SimulatedCohort(rng, course, number, people.sort_values("id_student"), resources)
+        cohort = kind(rng, course, number, people.sort_values("id_student"), resources)
         classmates[course.presentation] = new.head(shared)
         failed = cohort.people[cohort.people.final_result.isin(["Fail", "Withdrawn"])].head(shared)
         repeaters[course.module] = failed[new.columns].assign(
@@ -257,7 +261,7 @@ def _cohorts(
         yield course, cohort
 
 
-def _known_rows(
+def known_rows(
     course: Course, cohort: SimulatedCohort, day: int, activity: float
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     registration = cohort.registration
