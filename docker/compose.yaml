@@ -68,7 +68,7 @@ x-airflow: &airflow
 
 x-rclone: &rclone
   image: rclone/rclone:1.73.3
-  environment:
+  environment: &rclone-environment
     <<: *s3-client
     RCLONE_CONFIG_STORE_TYPE: s3
     RCLONE_CONFIG_STORE_PROVIDER: Other
@@ -115,6 +115,12 @@ services:
   files:
     <<: *rclone
     profiles: [tools]
+    environment:
+      <<: *rclone-environment
+      # Oldest first and one at a time, so that a drop's _SUCCESS arrives after its tables.
+      RCLONE_CHECK_FIRST: "true"
+      RCLONE_ORDER_BY: modtime,ascending
+      RCLONE_TRANSFERS: "1"
 
   mlflow:
     <<: [*service, *cpu-image]

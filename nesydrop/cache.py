@@ -29,16 +29,19 @@ def content_hash(*content: object) -> str:
 
 
 def cached_folder(cache: Path, name: str, fill: Callable[[Path], object], *, expire: bool = True) -> Path:
-    """`cache/name`, which `fill` creates unless it is there. It appears whole or not at all.
+    """`cache/name`, which `fill` creates unless it is there and intact. It appears whole or not at all.
 
     With `expire`, the cache's other folders go once they are long unused. Otherwise see `keep_only`.
     """
     folder = cache / name
     with FileLock(cache / ".lock"):
-        if not folder.exists():
+        if not _is_intact(folder):
             partial = cache / ".partial"
             shutil.rmtree(partial, ignore_errors=True)
             fill(partial)
+            if folder.exists():
+                _discard(folder)
+            _seal(folder).write_text(f"{_stats(partial)} {content_hash(checksums(partial))}")
             partial.rename(folder)
         os.utime(folder)
         for rank, other in enumerate(sorted(cache.glob("*/"), key=_idle_hours) if expire else ()):
@@ -49,15 +52,35 @@ def cached_folder(cache: Path, name: str, fill: Callable[[Path], object], *, exp
 
 def keep_only(cache: Path, names: Collection[str]) -> None:
     with FileLock(cache / ".lock"):
-        for entry in set(cache.iterdir()) - {cache / name for name in (*names, ".lock")}:
+        kept = {cache / ".lock", *(path for name in names for path in (cache / name, _seal(cache / name)))}
+        for entry in set(cache.iterdir()) - kept:
             if entry.is_dir():
                 _discard(entry)
             else:
-                entry.unlink()
+                entry.unlink(missing_ok=True)
+
+
+def _is_intact(folder: Path) -> bool:
+    """Files are read only if their sizes or times have changed, as in a copied workspace."""
+    if not (folder.is_dir() and _seal(folder).exists()):
+        return False
+    sealed = _seal(folder).read_text(errors="replace").split()
+    return _stats(folder) in sealed or content_hash(checksums(folder)) in sealed
+
+
+def _seal(folder: Path) -> Path:
+    """The file that records what the folder held when it was filled."""
+    return folder.with_name(f".{folder.name}.seal")
+
+
+def _stats(folder: Path) -> str:
+    found = ((path.relative_to(folder), path.stat()) for path in sorted(folder.rglob("*")))
+    return content_hash([(name, stat.st_size, stat.st_mtime_ns) for name, stat in found])
 
 
 def _discard(folder: Path) -> None:
     """Renamed first, so that half a folder is never taken for a whole one."""
+    _seal(folder).unlink(missing_ok=True)
     shutil.rmtree(folder.rename(folder.with_name(f".{uuid4().hex}")))
 
 

@@ -3,7 +3,9 @@
 import atexit
 import gc
 import logging
+import re
 import sys
+import traceback
 
 import typer
 
@@ -22,6 +24,7 @@ EXTRAS = {
     "supervisor": "airflow",
 }
 """The extra that brings each optional library."""
+FULL_DISK = "No space left on device|Disk quota exceeded|database or disk is full"
 
 app = typer.Typer(
     help="Tell tutors which students are likely to fail or withdraw, why, and what to do.",
@@ -40,14 +43,32 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     log = logging.getLogger("nesydrop")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(handler := logging.StreamHandler())
+    handler.addFilter(_without_needless_traceback)
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
         app()
-    except (NesyDropError, OSError) as error:
-        sys.exit(f"Error: {error}")
-    except ModuleNotFoundError as error:
-        if not (extra := EXTRAS.get(library := str(error.name).partition(".")[0])):
+    except Exception as error:
+        if not (message := _plain_message(error)):
             raise
-        sys.exit(f"Error: This needs {library}. Install NeSy-Drop with its `{extra}` extra.")
+        sys.exit(f"Error: {message}")
+
+
+def _without_needless_traceback(record: logging.LogRecord) -> bool:
+    if record.exc_info and record.exc_info[1] and (message := _plain_message(record.exc_info[1])):
+        record.msg, record.args, record.exc_info = f"{record.getMessage()} {message}", (), None
+    return True
+
+
+def _plain_message(error: BaseException) -> str | None:
+    """What to tell the user, unless the error is a bug."""
+    # Each library wraps a full disk in an error of its own.
+    if re.search(FULL_DISK, "".join(traceback.format_exception(error))):
+        return (
+            f"A disk is full: {error}\nFree some space for the workspace, the store and the output, and run "
+            "again. What was published is whole. `.nesydrop/cache` can be deleted."
+        )
+    if isinstance(error, ModuleNotFoundError) and (library := str(error.name).partition(".")[0]) in EXTRAS:
+        return f"This needs {library}. Install NeSy-Drop with its `{EXTRAS[library]}` extra."
+    return str(error) if isinstance(error, NesyDropError | OSError) else None

@@ -69,6 +69,9 @@ def services(
     )
 
     def announce() -> None:
+        if "MLflow" in servers.ports:
+            workspace.tracking.client.search_experiments()  # Its server must find the database ready.
+            workspace.mlflow_address.write_text(f"http://{HOST}:{mlflow_port}")
         for name, port in servers.ports.items():
             typer.echo(f"{name:8} http://{HOST}:{port}")
         typer.echo(f"Sign in  as {USER}, with the password in {servers.password_file}")

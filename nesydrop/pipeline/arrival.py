@@ -35,10 +35,11 @@ def _reason_to_wait(workspace: Workspace, listing: Listing, must_follow: date | 
         return "has not arrived"
     if must_follow and workspace.as_of_at(listing.modified) < must_follow:
         return f"was last written at {listing.modified:%Y-%m-%d %H:%M} UTC, before {must_follow} had ended"
-    if listing.marked:
-        return (
-            None if listing.marked >= listing.modified else f"has changed since its {MARKER} file was written"
-        )
+    if listing.marked and listing.marked >= listing.modified:
+        return None
+    # Tonight's marker may have overtaken a large table. Last night's says that tonight's is still to come.
+    if listing.marked and workspace.as_of_at(listing.marked) < (must_follow or date.min):
+        return f"has changed since its {MARKER} file was written"
     quiet = (datetime.now(UTC) - listing.modified).total_seconds()
     if max(quiet, 0) < workspace.settings.operations.settle_seconds:
         return f"changed {quiet:.0f} seconds ago, so it may still be being uploaded"

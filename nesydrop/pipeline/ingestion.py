@@ -6,11 +6,13 @@ from pathlib import Path
 
 from nesydrop.cache import content_hash
 from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.alerts import notify
 from nesydrop.pipeline.audit import record_action
 from nesydrop.pipeline.data import Ingest, ingests, record_ingest
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.validation import write_validation_report
 from nesydrop.services.drops import local_drop
+from nesydrop.services.dvc import VersionDamaged
 from nesydrop.tables.read.drop import validate_drop
 from nesydrop.tables.validate.validation import Validation
 
@@ -57,7 +59,11 @@ def _validate(
 ) -> tuple[Validation, str]:
     # A backfill's drop is compared with the one before it, since it rightly holds less than later ones.
     earlier = [entry for entry in ingests(workspace.store) if entry["as_of"] <= as_of.isoformat()]
-    previous = workspace.versions.open(earlier[-1]["data_version"]) if earlier else None
+    try:
+        previous = workspace.versions.open(earlier[-1]["data_version"]) if earlier else None
+    except VersionDamaged as damage:
+        notify(workspace, f"The drop for {as_of} could not be compared with the one before", str(damage))
+        previous = None
     with local_drop(location, scratch, workspace.settings.tables) as drop:
         validation = validate_drop(
             drop,

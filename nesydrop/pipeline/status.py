@@ -13,6 +13,9 @@ def status(workspace: Workspace) -> dict[str, Any]:
     """For JSON. It names no student."""
     accepted, champion = ingests(workspace.store), workspace.registry.champion()
     night = None
+    if accepted:  # The store may have moved since.
+        report = accepted[-1]["report_url"]
+        accepted[-1]["report_url"] = workspace.link(report[report.rindex("validation/") :])
     if latest := current_edition(workspace.store, NIGHTS):
         night = {**latest[1], "cohorts": list(latest[1]["cohorts"])}
         night["index_url"] = workspace.link(f"{latest[0]}/{INDEX}")

@@ -132,13 +132,25 @@ class Workspace:
     def tracking(self) -> "Tracking":
         from nesydrop.services.mlflow.tracking import Tracking
 
-        return Tracking(self.tracking_uri, self.store.url("mlflow"), self.state / "mlflow.lock")
+        if self.tracking_uri.startswith("http"):
+            site = self.tracking_uri
+        else:
+            site = (
+                self.mlflow_address.read_text() if self.mlflow_address.exists() else "http://127.0.0.1:5000"
+            )
+        site = os.environ.get("NESYDROP_MLFLOW_URL") or site
+        return Tracking(self.tracking_uri, self.store, self.state / "mlflow.db", site)
+
+    @property
+    def mlflow_address(self) -> Path:
+        """The file in which `nesydrop services` notes where it serves MLflow."""
+        return self.state / "mlflow-address"
 
     @cached_property
     def registry(self) -> "Registry":
         from nesydrop.services.mlflow.registry import Registry
 
-        return Registry(lambda: self.tracking, self.cache("models"))
+        return Registry(lambda: self.tracking, self.store, self.cache("models"))
 
 
 def init_workspace(folder: Path) -> Workspace:

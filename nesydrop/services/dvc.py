@@ -1,12 +1,18 @@
 """Data versions, tracked by DVC. Its remote holds each file once, however many versions share it."""
 
+import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from hashlib import md5
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
+
+import yaml
 
 from nesydrop.cache import cached_folder
 from nesydrop.errors import NesyDropError
@@ -19,28 +25,33 @@ POINTERS = "data/versions"
 TABLES = "tables"
 
 
+class VersionDamaged(NesyDropError):
+    """The remote answers, and lacks some of a version's files."""
+
+
 class DataVersions:
-    """A version exists once its .dvc file is in the store, which is written after all that it names."""
+    """The stored data versions. One exists once its .dvc file is in the store, which is written last."""
 
     def __init__(self, store: Store, cache: Path, scratch: Path) -> None:
         self._store, self._cache, self._scratch = store, cache, scratch
         self._opened: dict[str, Dataset] = {}
 
     def push(self, dataset: Dataset) -> None:
-        """Store `dataset`, and move its folder into this worker's cache."""
+        """Store `dataset`, or whatever of it the remote has lost, and move its folder into the cache."""
         kept = cached_folder(self._cache, dataset.version, lambda folder: shutil.move(dataset.root, folder))
-        if self._store.read(_pointer(dataset.version)) is None:
-            with self._project() as (repo, root):
-                shutil.copytree(kept, root / TABLES)
-                repo.add(str(root / TABLES))
-                repo.push()
-                self._store.write(_pointer(dataset.version), (root / f"{TABLES}.dvc").read_bytes())
+        with self._project() as project:
+            if pointer := self._store.read(_pointer(dataset.version)):
+                if project.is_whole(pointer):
+                    return
+                project.remove({_listing(pointer)})  # DVC takes a listing's presence for its files'.
+            self._store.write(_pointer(dataset.version), project.push(kept))
 
     def open(self, version: str) -> Dataset:
-        """The index covers every cohort, so it is parsed once and not again for each of them."""
-        root = cached_folder(self._cache, version, lambda folder: self._pull(version, folder))
-        if version not in self._opened:
+        """The cache is checked and the index parsed once, and not again for each cohort."""
+        if version not in self._opened or not self._opened[version].root.exists():
+            root = cached_folder(self._cache, version, lambda folder: self._pull(version, folder))
             self._opened[version] = Dataset(root)
+        os.utime(self._opened[version].root)  # The cache keeps what is in use.
         return self._opened[version]
 
     def url(self, version: str) -> str:
@@ -58,20 +69,10 @@ class DataVersions:
         """
         if not versions:
             return
-        with self._project() as (repo, root):
-
-            def objects(names: Collection[str]) -> set[str]:
-                for name in names:
-                    (root / name).mkdir()
-                    (root / name / f"{TABLES}.dvc").write_bytes(self._read_pointer(name))
-                targets = [str(root / name / f"{TABLES}.dvc") for name in names]
-                used = repo.used_objs(targets, force=True) if names else {}
-                return {found.value for group in used.values() for found in group}
-
-            shared, remote = objects(set(self.stored()) - set(versions)), repo.cloud.get_remote_odb()
-            # Listings go last, so that a second attempt still finds the files that they name.
-            for oid in sorted(remote.oids_exist(objects(versions) - shared), key=len):
-                remote.delete(oid)
+        pointers = {version: self._read_pointer(version) for version in {*self.stored(), *versions}}
+        with self._project() as project:
+            doomed = project.objects(*map(pointers.pop, set(versions)))
+            project.remove(doomed - project.objects(*pointers.values()))
         for version in versions:
             self._store.remove([_pointer(version)])
             shutil.rmtree(self._cache / version, ignore_errors=True)
@@ -82,14 +83,25 @@ class DataVersions:
         return pointer
 
     def _pull(self, version: str, folder: Path) -> None:
+        from dvc.exceptions import DvcException
+        from dvc_objects.errors import ObjectFormatError
+
         pointer = self._read_pointer(version)
-        with self._project() as (repo, root):
-            (root / f"{TABLES}.dvc").write_bytes(pointer)
-            repo.pull()
-            shutil.move(root / TABLES, folder)
+        with self._project() as project:
+            try:
+                project.pull(pointer, folder)
+            except (DvcException, ObjectFormatError) as error:
+                project.remove_damaged({_listing(pointer)})
+                project.remove_damaged(project.objects(pointer))
+                if project.is_whole(pointer):
+                    raise
+                raise VersionDamaged(
+                    f"The DVC remote {self._store.url(REMOTE)} has lost files of data version {version}. "
+                    "Ingest its drop again, or restore the store. Tonight's drop does not need it."
+                ) from error
 
     @contextmanager
-    def _project(self) -> Iterator[tuple[Any, Path]]:
+    def _project(self) -> Iterator["_Project"]:
         """A throwaway DVC project, so that a killed task leaves no lock and two tasks share none."""
         from botocore.exceptions import BotoCoreError
         from dvc.exceptions import DvcException
@@ -102,9 +114,60 @@ class DataVersions:
             core = {"no_scm": True, "remote": "store", "site_cache_dir": str(root / ".dvc" / "site")}
             try:
                 with Repo(str(root), config={"core": core, "remote": {"store": remote}}) as repo:
-                    yield repo, root
+                    yield _Project(repo, root)
             except (DvcException, BotoCoreError, ConnectionError) as error:
                 raise ServiceDown(f"The DVC remote {remote['url']} could not be used: {error}") from error
+
+
+@dataclass(frozen=True)
+class _Project:
+    """DVC's operations on pointers, which are the contents of .dvc files."""
+
+    repo: Any
+    root: Path
+
+    def push(self, folder: Path) -> bytes:
+        shutil.copytree(folder, self.root / TABLES)
+        self.repo.add(str(self.root / TABLES))
+        self.repo.push(str(pointer := self.root / f"{TABLES}.dvc"))
+        return pointer.read_bytes()
+
+    def pull(self, pointer: bytes, folder: Path) -> None:
+        self.repo.pull(target := self._target(pointer))
+        shutil.move(Path(target).with_name(TABLES), folder)
+
+    def objects(self, *pointers: bytes) -> set[str]:
+        """The hashes of their listings, and of the files that those name."""
+        used = self.repo.used_objs(list(map(self._target, pointers)), force=True) if pointers else {}
+        return {*map(_listing, pointers), *(found.value for group in used.values() for found in group)}
+
+    def is_whole(self, pointer: bytes) -> bool:
+        return (objects := self.objects(pointer)) == set(self._remote.oids_exist(objects))
+
+    def remove(self, objects: set[str]) -> None:
+        """Listings go last, so that a second attempt still finds the files that they name."""
+        for found in sorted(self._remote.oids_exist(objects), key=lambda name: name.endswith(".dir")):
+            self._remote.delete(found)
+
+    def remove_damaged(self, objects: set[str]) -> None:
+        """A push passes over an object that is there, so only a missing one is ever repaired."""
+        remote = self._remote
+        for found in set(remote.oids_exist(objects)):
+            content = remote.fs.read_bytes(remote.oid_to_path(found))
+            if md5(content, usedforsecurity=False).hexdigest() != found.removesuffix(".dir"):
+                remote.delete(found)
+
+    @cached_property
+    def _remote(self) -> Any:
+        return self.repo.cloud.get_remote_odb()
+
+    def _target(self, pointer: bytes) -> str:
+        (path := Path(mkdtemp(dir=self.root), f"{TABLES}.dvc")).write_bytes(pointer)
+        return str(path)
+
+
+def _listing(pointer: bytes) -> str:
+    return yaml.safe_load(pointer)["outs"][0]["md5"]
 
 
 def _pointer(version: str) -> str:

@@ -3,6 +3,7 @@
 import configparser
 import json
 import os
+import re
 import secrets
 import shlex
 import signal
@@ -80,6 +81,7 @@ class LocalServers:
         for name, port in self.ports.items():
             _check_free(name, port)
         os.environ.update(self._environment())
+        self._follow_a_move()
         self._migrate()
         (self.home / "warm_airflow.py").write_text(WARM_AIRFLOW)
         on_start()
@@ -106,7 +108,6 @@ class LocalServers:
         password = self._password()
         if "MLflow" in self.ports:
             environment |= {
-                "NESYDROP_MLFLOW_URL": f"http://{HOST}:{self.mlflow_port}",
                 "MLFLOW_AUTH_ADMIN_PASSWORD": password,
                 "MLFLOW_AUTH_CONFIG_PATH": str(self._write_mlflow_auth_file()),
                 "MLFLOW_ENABLE_AI_GATEWAY": "false",
@@ -119,6 +120,13 @@ class LocalServers:
         if not self.password_file.exists():
             self.password_file.write_text(json.dumps({USER: secrets.token_hex(16)}))
         return json.loads(self.password_file.read_bytes())[USER]
+
+    def _follow_a_move(self) -> None:
+        """Airflow writes its home into airflow.cfg, so a copy would use the original's database."""
+        if (config := self.home / "airflow.cfg").exists():
+            text = config.read_text()
+            if before := re.search(r"^plugins_folder = (.+)/plugins$", text, re.MULTILINE):
+                config.write_text(text.replace(before[1], str(self.home)))
 
     def _migrate(self) -> None:
         log = self.logs / "migrate.log"

@@ -1,12 +1,15 @@
 """Where drops arrive, when nights run, and what is kept."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, field_validator
 
 from nesydrop.settings.section import Section
+
+Hours = Annotated[float, Field(gt=0, le=24 * 365)]
+Seconds = Annotated[int, Field(gt=0, le=24 * 3600)]
 
 
 class OperationSettings(Section):
@@ -21,23 +24,23 @@ class OperationSettings(Section):
     """When the ingest DAG starts waiting for the drop, in cron form."""
     monitor_schedule: str = "0 8 * * 1"
     """When the monitor DAG runs, in cron form."""
-    look_seconds: PositiveInt = 120
+    look_seconds: Seconds = 120
     """How often the ingest DAG looks for the drop."""
-    settle_seconds: NonNegativeInt = 120
+    settle_seconds: int = Field(default=120, ge=0, le=24 * 3600)
     """How long a drop must stay unchanged before it counts as complete, unless it has a _SUCCESS file."""
-    drop_deadline_hours: PositiveFloat = 4
+    drop_deadline_hours: Hours = 4
     """How long the ingest DAG waits before it reports a late drop."""
-    training_wait_hours: PositiveFloat = 2
+    training_wait_hours: Hours = 2
     """How long scoring waits for the night's retraining."""
-    training_timeout_hours: PositiveFloat = 6
+    training_timeout_hours: Hours = 6
     """Airflow stops a training that takes longer."""
-    task_timeout_hours: PositiveFloat = 1
+    task_timeout_hours: Hours = 1
     """Airflow stops any other task that takes longer."""
-    retries: NonNegativeInt = 3
+    retries: int = Field(default=3, ge=0)
     """How often Airflow retries a task after an outage or a crash."""
-    retry_seconds: PositiveInt = 120
+    retry_seconds: Seconds = 120
     """The wait before the first retry. Each later wait is about twice as long."""
-    keep_days: PositiveInt | None = None
+    keep_days: int | None = Field(default=None, gt=0, le=36_500)
     """Exports, reports and data versions older than this are deleted, sparing what a registered model
     needs. With null, nothing is deleted."""
 

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -92,3 +94,16 @@ def test_a_missing_optional_library_names_its_extra(nesydrop, workspace, drop, a
     code, printed = nesydrop(workspace.root, "validate", drop, "--as-of", as_of)
     assert code == 1
     assert "`ingest` extra" in printed
+
+
+def test_a_full_disk_is_named_without_a_traceback(nesydrop, served, monkeypatch):
+    def write_to_a_full_disk(path, content):
+        if path.name == "report.html":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        path.write_bytes(content)
+
+    monkeypatch.setattr("nesydrop.services.store.folder._write_durably", write_to_a_full_disk)
+    code, printed = nesydrop(served.root, "score", "--as-of", "2024-12-10")
+    assert code == 1
+    assert "A disk is full" in printed
+    assert "Traceback" not in printed

@@ -41,6 +41,17 @@ def test_a_drop_is_ready_once_it_has_settled_or_is_marked_complete(bare):
     assert "still being uploaded" in check_arrival(bare, "2024-12-10")["reason"]
 
 
+@pytest.mark.parametrize("pattern", ["data/drop", "data/{as_of}"])
+def test_a_marker_that_overtook_a_table_leaves_the_drop_to_settle(bare, pattern):
+    drop = bare.root / pattern.format(as_of="2024-12-10")
+    deliver(drop)
+    (drop / "_SUCCESS").touch()
+    os.utime(drop / "_SUCCESS", (datetime(2024, 12, 11, 1, tzinfo=UTC).timestamp(),) * 2)
+    assert "may still be being uploaded" in check_arrival(bare, "2024-12-10", pattern)["reason"]
+    deliver(drop, datetime(2024, 12, 11, 1, 5, tzinfo=UTC))
+    assert check_arrival(bare, "2024-12-10", pattern)["ready"]
+
+
 def test_yesterdays_drop_is_not_tonights_in_the_configured_time_zone(bare):
     deliver(bare.root / "data/drop", datetime(2024, 12, 10, 20, tzinfo=UTC))
     assert "before 2024-12-10 had ended" in check_arrival(bare, "2024-12-10")["reason"]

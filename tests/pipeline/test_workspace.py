@@ -60,6 +60,12 @@ def test_a_mistyped_date_is_refused(tmp_path, text, cause):
         init_workspace(tmp_path).as_of(text)
 
 
+@pytest.mark.parametrize("setting", ["keep_days", "task_timeout_hours", "retry_seconds"])
+def test_a_period_beyond_the_calendar_is_refused_by_name(tmp_path, setting):
+    with pytest.raises(NesyDropError, match=f"operations.{setting}: Input should be less"):
+        with_settings(init_workspace(tmp_path), operations={setting: 999_999})
+
+
 def test_opening_a_workspace_turns_telemetry_off_and_imports_nothing_slow():
     script = """
 import os, sys, nesydrop.pipeline.workspace, nesydrop.cli.main

@@ -1,6 +1,4 @@
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,15 +12,6 @@ def released(tmp_path):
     """A workspace as 0.1.0 left it: two nights, a champion, raises and contacts. See make_workspace.py."""
     root = tmp_path / "university"
     shutil.unpack_archive(Path(__file__).with_name("0.1.0.tar.xz"), root, filter="data")
-    with closing(sqlite3.connect(root / ".nesydrop/mlflow.db")) as database, database:
-        for table, column in {
-            "experiments": "artifact_location",
-            "runs": "artifact_uri",
-            "model_versions": "storage_location",
-        }.items():
-            database.execute(
-                f"update {table} set {column} = replace({column}, '/srv/university', ?)", [str(root)]
-            )
     return Workspace.open(root)
 
 

@@ -1,11 +1,12 @@
 import shutil
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 
 from nesydrop.cache import checksums
 from nesydrop.errors import NesyDropError
-from nesydrop.services.dvc import DataVersions
+from nesydrop.services.dvc import DataVersions, VersionDamaged
 from nesydrop.services.store import open_store
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.read.drop import read_drop
@@ -29,7 +30,7 @@ def two_nights(tmp_path_factory, as_of):
 
 
 def worker(store, folder):
-    (folder / "cache").mkdir(parents=True)
+    (folder / "cache").mkdir(parents=True, exist_ok=True)
     return DataVersions(store, folder / "cache", folder)
 
 
@@ -68,9 +69,28 @@ def test_deleting_a_version_spares_the_files_that_another_shares(store, two_nigh
         other.open(old.version)
 
 
-def test_a_damaged_file_in_the_remote_is_never_used(two_nights, tmp_path):
-    store = open_store(str(tmp_path / "store"))
-    push(worker(store, tmp_path / "one"), two_nights[0], tmp_path)
-    store.write(max(store.list("dvc"), key=lambda entry: entry.size).key, b"rot")
-    with pytest.raises(NesyDropError, match="DVC remote"):
-        worker(store, tmp_path / "two").open(two_nights[0].version)
+@pytest.mark.parametrize(
+    ("store", "harm"),
+    [("folder", "lost file"), ("folder", "damaged listing"), ("s3", "damaged file")],
+    indirect=["store"],
+)
+def test_damage_to_the_remote_is_never_used_and_the_same_drop_repairs_it(store, two_nights, tmp_path, harm):
+    night = two_nights[0]
+    push(worker(store, tmp_path / "one"), night, tmp_path)
+    found = [entry for entry in store.list("dvc") if entry.key.endswith(".dir") == ("listing" in harm)]
+    if "lost" in harm:
+        store.remove([found[0].key])
+    else:
+        store.write(found[0].key, b"rot")
+    with pytest.raises(VersionDamaged, match="Ingest its drop again"):
+        worker(store, tmp_path / "two").open(night.version)
+    push(worker(store, tmp_path / "three"), night, tmp_path)
+    assert checksums(worker(store, tmp_path / "four").open(night.version).root) == checksums(night.root)
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[::-1])])
+def test_a_damaged_cache_refills_itself(two_nights, tmp_path, harm):
+    store, night = open_store(str(tmp_path / "store")), two_nights[0]
+    push(worker(store, tmp_path), night, tmp_path)
+    harm(next((tmp_path / "cache").rglob("*.parquet")))
+    assert checksums(worker(store, tmp_path).open(night.version).root) == checksums(night.root)

@@ -1,6 +1,7 @@
 """The MLflow model registry: model versions, their tags, and the `champion` alias."""
 
 import json
+import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,12 +16,15 @@ from pydantic_core import to_json
 
 from nesydrop.cache import cached_folder, checksums, content_hash
 from nesydrop.errors import NesyDropError
+from nesydrop.services.store import Store
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
     from nesydrop.model.network import NeSyDrop
     from nesydrop.services.mlflow.tracking import Run, Tracking
+
+log = logging.getLogger(__name__)
 
 FORMAT = "1"
 NAME = "nesydrop"
@@ -79,7 +83,7 @@ class ModelVersion(Origin):
         return self.standing in (Standing.DECLINED, Standing.ROLLED_BACK)
 
     @classmethod
-    def from_mlflow(cls, found: Any) -> "ModelVersion":
+    def from_mlflow(cls, found: Any, tracking: "Tracking") -> "ModelVersion":
         tags = dict(found.tags)
         if tags.get("format") != FORMAT:
             raise NesyDropError(
@@ -87,6 +91,7 @@ class ModelVersion(Origin):
                 f"and this release reads {FORMAT}."
             )
         tags |= {name: json.loads(tags[name]) for name in ("cohorts", "verdict", "replaced") if name in tags}
+        tags["run_url"] = tracking.url(tags["run_url"].partition("/#/")[2])  # MLflow may have moved.
         return cls.model_validate({**tags, "number": found.version, "run_id": found.run_id})
 
 
@@ -101,8 +106,8 @@ def as_tags(**fields: object) -> dict[str, str]:
 class Registry:
     """The registered model. A version already in this worker's cache loads without MLflow."""
 
-    def __init__(self, tracking: Callable[[], "Tracking"], cache: Path) -> None:
-        self._tracking, self._cache = tracking, cache
+    def __init__(self, tracking: Callable[[], "Tracking"], store: Store, cache: Path) -> None:
+        self._tracking, self._store, self._cache = tracking, store, cache
 
     def register(self, run: "Run", pyfunc: Path, origin: Origin) -> ModelVersion:
         """The version appears last, with all its tags, so an interrupted training registers nothing."""
@@ -112,8 +117,15 @@ class Registry:
             run.log_folder(pyfunc, PYFUNC)
             with unless_it_exists():
                 client.create_registered_model(NAME, description="Risk of failing or withdrawing.")
-            tags = as_tags(format=FORMAT, **dict(origin))
-            found = client.create_model_version(NAME, f"{run.artifact_uri}/{PYFUNC}", run.id, tags)
+            source, tags = f"{run.artifact_uri}/{PYFUNC}", as_tags(format=FORMAT, **dict(origin))
+            # An MLflow that was lost, or restored from an older backup, would give a number out again.
+            used = max((int(name) for name in self._store.folders(CARDS) if name.isdecimal()), default=0)
+            known = max((version.number for version in self.versions()), default=0)
+            while known < used:
+                known = int(client.create_model_version(NAME, source, run.id).version)
+                client.delete_model_version(NAME, str(known))
+                log.warning("MLflow no longer has version %s, and its number will not be used again.", known)
+            found = client.create_model_version(NAME, source, run.id, tags)
             client.update_run(run.id, name=f"version {found.version}")
         return self.version(int(found.version))
 
@@ -124,7 +136,7 @@ class Registry:
             while page.token:
                 page = client.search_model_versions(f"name = '{NAME}'", page_token=page.token)
                 found += page
-        ours = (ModelVersion.from_mlflow(version) for version in found if "training_key" in version.tags)
+        ours = (ModelVersion.from_mlflow(it, self._tracking()) for it in found if "training_key" in it.tags)
         return sorted(ours, key=lambda version: version.number)
 
     def version(self, number: int | None = None) -> ModelVersion:

@@ -15,23 +15,24 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 from botocore.exceptions import BotoCoreError
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT, MLFLOW_EXPERIMENT_KIND
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError
 
 from nesydrop.errors import NesyDropError
+from nesydrop.services.mlflow.database import ARTIFACTS, prepare_database
 from nesydrop.services.outage import ServiceDown
+from nesydrop.services.store import Store
 
 
 class Tracking:
     """A connection to MLflow's database or server."""
 
-    def __init__(self, uri: str, artifacts: str, lock: Path) -> None:
-        """Without a server, artifacts go under `artifacts`. `lock` guards the making of a new database."""
-        self.uri, self._artifacts, self._lock = uri, artifacts, lock
+    def __init__(self, uri: str, store: Store, embedded: Path, site: str) -> None:
+        """`uri` may name `embedded`, the workspace's own database. A browser finds MLflow at `site`."""
+        self.uri, self._store, self._embedded, self._site = uri, store, embedded, site
         self.has_server = uri.startswith(("http://", "https://"))
 
     @cached_property
@@ -42,7 +43,9 @@ class Tracking:
         os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
         for name in ("mlflow", "alembic"):
             logging.getLogger(name).setLevel(logging.WARNING)
-        with FileLock(self._lock), self.plain_errors():
+        with self.plain_errors():
+            if self.uri == f"sqlite:///{self._embedded}":
+                prepare_database(self._embedded, self._store)
             return MlflowClient(self.uri, self.uri)
 
     @contextmanager
@@ -55,27 +58,24 @@ class Tracking:
             info = self.client.create_run(experiment, tags=dict(tags or {}), run_name=name).info
             flat = pd.json_normalize(dict(params)).to_dict("records")[0]
             self.client.log_batch(info.run_id, params=[Param(key, str(value)) for key, value in flat.items()])
+            url = self.url(f"experiments/{experiment}/runs/{info.run_id}?workflowType=machine_learning")
             try:
-                yield Run(self.client, info.run_id, self.run_url(experiment, info.run_id), info.artifact_uri)
+                yield Run(self.client, info.run_id, url, info.artifact_uri)
             except BaseException:
                 with suppress(MlflowException):
                     self.client.set_terminated(info.run_id, "FAILED")
                 raise
             self.client.set_terminated(info.run_id)
 
-    def run_url(self, experiment: str, run: str) -> str:
-        site = os.environ.get("NESYDROP_MLFLOW_URL") or (
-            self.uri if self.has_server else "http://127.0.0.1:5000"
-        )
-        page = f"experiments/{experiment}/runs/{run}?workflowType=machine_learning"
-        return f"{_without_passwords(site).rstrip('/')}/#/{page}"
+    def url(self, page: str) -> str:
+        return f"{_without_passwords(self._site).rstrip('/')}/#/{page}"
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
         """The cause is not chained, because its text can hold the address's password."""
         try:
             yield
-        except (MlflowException, OperationalError, BotoCoreError) as error:
+        except (MlflowException, DatabaseError, BotoCoreError) as error:
             where, cause = _without_passwords(self.uri), _without_passwords(str(error))
             if isinstance(error, MlflowException) and error.get_http_status_code() < 500:
                 raise NesyDropError(f"MLflow at {where} refused a request: {cause}") from None
@@ -86,7 +86,8 @@ class Tracking:
     def _experiment_id(self, name: str) -> str:
         if not (experiment := self.client.get_experiment_by_name(name)):
             with unless_it_exists():
-                self.client.create_experiment(name, None if self.has_server else f"{self._artifacts}/{name}")
+                location = None if self.has_server else self._store.url(f"{ARTIFACTS}/{name}")
+                self.client.create_experiment(name, location)
             experiment = self.client.get_experiment_by_name(name)
         if not experiment or experiment.lifecycle_stage != "active":
             raise NesyDropError(
