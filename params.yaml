@@ -136,16 +136,30 @@ explain:
 
 # How many students staff are asked to contact, and how often.
 caseload:
-  # Students raised in each cohort each night.
-  capacity: 25
-  # Exceptions to `capacity`, by cohort or by module, as in {CCC_2014J: 60, GGG: 10}.
+  # The share of each cohort that is raised to tutors in a week, spread over its working days.
+  weekly_share: 0.05
+  # The days on which staff read a list. Each reads the list as of the day before.
+  working_days: ["Mon", "Tue", "Wed", "Thu", "Fri"]
+  # In place of `weekly_share`, the students raised in each cohort every night, weekends included.
+  capacity: null
+  # A `capacity` for some cohorts or modules only, as in {CCC_2014J: 60, GGG: 10}.
   capacities: {}
-  # Days for which a contact or a dismissal keeps a person from being raised.
+  # Working days after which an open case is overdue.
+  overdue_days: 5
+  # Working days after which a tutor's case lapses, if nobody has tried to reach the student.
+  lapse_days: 15
+  # Days for which a student must stay out of risk before their case ends.
+  recovery_days: 7
+  # Days for which a contact, referral or dismissal keeps a person from being raised.
   cool_down_days: 14
-  # Days for which a raise is remembered. Someone still at risk after that queues as new.
+  # Days for which an ended case is remembered. Someone still at risk after that queues as new.
   memory_days: 56
   # The most students to whom one classmate is suggested as a peer on one night.
   peer_limit: 3
+  # Any number switches on the trial, in which a lottery gives out the places nearest the cut-off.
+  trial_seed: null
+  # The share of a cohort's places, the last to be filled each night, that the lottery gives out.
+  trial_share: 0.5
 
 # When drift and lost accuracy raise an alert.
 monitor:

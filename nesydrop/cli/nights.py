@@ -65,16 +65,22 @@ def score(as_of: AsOf = None, out: Out = None) -> None:
 @app.command()
 def contacts(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, Parquet or xlsx.")],
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="The store's record was lost, and FILE holds every opt-out.")
+    ] = False,
 ) -> None:
-    """Record what staff did, for later nights to honour.
+    """Record what staff did, as each night does with the store's inbox/.
 
-    The columns are code_module, code_presentation, id_student, date and outcome (contacted, dismissed or
-    opted_out). Handing in the same rows again changes nothing.
+    The columns are code_module, code_presentation, id_student, date and outcome (contacted, no_reply,
+    referred, dismissed, opted_out, opted_in or undo), and optionally staff and note. Handing in the same rows
+    again changes nothing. Exits 1 if a row is faulty, after recording the others.
     """
-    from nesydrop.pipeline.cases import record_contacts
+    from nesydrop.pipeline.contacts import record_contacts
 
-    rows, new = record_contacts(open_workspace(), file)
+    rows, new, faults = record_contacts(open_workspace(), file, rebuild=rebuild)
     typer.echo(f"Recorded {new:,} new of {rows:,} rows. The next scoring honours them.")
+    if faults:
+        raise NesyDropError("\n- ".join([f"{file} also has faulty rows.", *faults]))
 
 
 def _report(night: "Night", out: Path | None) -> None:

@@ -1,148 +1,321 @@
-"""The caseload: whom staff are asked to contact tonight, across every cohort."""
+"""The caseload: one night's decisions on whom staff contact, across every cohort."""
 
-from collections import Counter
-from collections.abc import Sequence
-from datetime import date, timedelta
-from typing import Any, NamedTuple
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from nesydrop.interventions.contacts import merge_contacts, opted_out
-from nesydrop.interventions.terms import RAISED, SEVERITY_RANK, Outcome, Status
+from nesydrop.interventions.capacity import WorkingDays, allowance, share_places
+from nesydrop.interventions.cases import (
+    CASE_COLUMNS,
+    STATE,
+    TALLIES,
+    Case,
+    Ledger,
+    after_records,
+    after_scores,
+    cohort_names,
+    shifted,
+    table,
+)
+from nesydrop.interventions.contacts import OPTING, among, by_person, opted_out, standing
+from nesydrop.interventions.status import NotedStatus, status_due, status_of_case
+from nesydrop.interventions.terms import RAISED, Ending, Queue, Status
+from nesydrop.interventions.trial import Lottery
 from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.tables.course import Course
 from nesydrop.tables.schema import COHORT
 
-HISTORY_COLUMNS = [*COHORT, "id_student", "as_of", "severity"]
+SHARING_DAYS = 28
+"""Tutors' shares of a cohort's places are evened out over this long."""
+RECEIPT_DAYS = 365
+
+READ = [*COHORT, "id_student", "risk", "at_risk", "silent", "severity", "intervention", "tutor"]
+NO_STUDENTS = pd.DataFrame(columns=[*READ, "priority_score", "withdrawn"], dtype="str").astype(
+    {"at_risk": bool}
+)
+ADDED = ["status", "status_note", "queue", "case_id", "opened_on", "raised_on", "overdue"]
 
 
-class NotedStatus(NamedTuple):
-    status: Status
-    note: str
+@dataclass(frozen=True)
+class Decisions:
+    rows: pd.DataFrame
+    """The students at risk or with an open case, by cohort and `priority`, as interventions.csv has them."""
+    places: pd.DataFrame
+    """Each cohort's `TALLIES`."""
+    ledger: Ledger
+    contacts: pd.DataFrame
+    opted_out: frozenset[str]
+    faults: Sequence[str] = ()
+    """What is wrong with files in the inbox. It may name students."""
 
-    @classmethod
-    def elsewhere(cls, what: str, cohort: tuple[str, str]) -> "NotedStatus":
-        return cls(Status.OTHER_MODULE, f"{what} in {'_'.join(cohort)}.")
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        return self.ledger.cases()[CASE_COLUMNS].sort_values(["opened_on", "case_id"], ignore_index=True)
+
+    @cached_property
+    def receipts(self) -> pd.DataFrame:
+        """The last year's records from tutors' pages. A `record_id` is random, so it names nobody."""
+        rows = self.contacts[self.contacts.record_id != ""]
+        if len(rows):
+            rows = rows[rows.received_at > shifted(rows.received_at.max()[:10], -RECEIPT_DAYS)]
+        return rows[[*COHORT, "staff", "record_id"]]
 
 
-class Memory:
-    """It is of people, not enrolments: a contact on one module counts on all of them.
+def decide(
+    students: pd.DataFrame,
+    courses: Sequence[Course],
+    as_of: date,
+    ledger: Ledger,
+    contacts: pd.DataFrame,
+    settings: CaseloadSettings,
+    *,
+    closures: Mapping[str, Sequence[tuple[date, date]]] | None = None,
+    is_backfill: bool = False,
+) -> Decisions:
+    """Review the open cases, give out tonight's places, and open the check-ins.
 
-    It holds raises from before `as_of` and contacts up to it, so a night run again finds the same memory.
+    `students` has the `READ` columns, `priority_score` and `withdrawn` of everyone enrolled in a cohort that
+    was scored. Any other of the running `courses` is held back, and only staff's records touch its cases.
+    The latest night, run again, replaces its decisions. An earlier one, or a backfill, only shows the cases.
     """
+    night, excluded = as_of.isoformat(), opted_out(contacts)
+    students = students if len(students) else NO_STUDENTS
+    students = students.assign(cohort=cohort_names(students), tutor=students.tutor.fillna(""))
+    scored = set(students.cohort.unique())
+    students = students[~students.withdrawn.astype(bool)].sort_values(
+        ["silent", "priority_score", "risk", "id_student", "cohort"],
+        ascending=[True, False, False, True, True],
+        ignore_index=True,
+    )
+    is_live = not is_backfill and night >= ledger.last_night
+    if is_live:
+        ledger = ledger.rewound(night, scored, contacts)
+    known = contacts if is_live else contacts[contacts.date <= night]
+    days = {name: WorkingDays(settings, (closures or {}).get(name, ())) for name in scored}
+    tonight = _Night(students, courses, days, as_of, ledger, known, excluded, settings)
+    if is_live:
+        tonight.review_cases()
+        tonight.raise_to_tutors()
+        tonight.open_check_ins()
+    rows = tonight.rows()
+    places = tonight.tallies(rows)
+    if is_live:
+        ledger = ledger.extended(night, tonight.changed, places, tonight.lottery.draws)
+    return Decisions(rows.drop(columns="cohort"), places, ledger, contacts, excluded)
+
+
+class _Night:
+    """The working state of `decide`. It is of people: what happens on one module counts on all of theirs."""
 
     def __init__(
         self,
+        students: pd.DataFrame,
+        courses: Sequence[Course],
+        days: dict[str, WorkingDays],
         as_of: date,
-        history: pd.DataFrame | None,
-        contacts: pd.DataFrame | None,
+        ledger: Ledger,
+        contacts: pd.DataFrame,
+        excluded: frozenset[str],
         settings: CaseloadSettings,
     ) -> None:
-        tonight, horizon = as_of.isoformat(), (as_of - timedelta(settings.memory_days)).isoformat()
-        self._cooled_by = (as_of - timedelta(settings.cool_down_days)).isoformat()
+        self.students, self.as_of, self.excluded, self.settings = students, as_of, excluded, settings
+        self.night = night = as_of.isoformat()
+        self.courses = {course.name: course for course in courses if course.name in days}
+        self.held_back = {course.name for course in courses} - days.keys()
+        self.days = days
+        self.lottery = Lottery(settings.trial_seed, ledger.draws, night)
+        self.changed: list[Case] = []
 
-        history = pd.DataFrame(history, columns=HISTORY_COLUMNS).astype(str)
-        history = history[history.as_of.between(horizon, tonight, inclusive="left")]
-        self._last_raise = _last(history, ["as_of"])
-        self._worst_raise = _last(
-            history.assign(level=history.severity.map(SEVERITY_RANK)), ["level", "as_of"]
-        )
-        contacts = merge_contacts(contacts)
-        self._last_contact = _last(contacts[contacts.date.between(horizon, tonight)], ["date", "outcome"])
+        cases = ledger.cases(night)
+        recent = cases[(cases.outcome == "") | (cases.closed_on >= shifted(night, -settings.memory_days))]
+        self.last_case = {row["id_student"]: Case(**row) for row in _records(recent[STATE])}
+        raised = cases[cases.raised_on > shifted(night, -SHARING_DAYS)]
+        self.raised = Counter(cohort_names(raised[raised.raised_on == night]))
+        self.raised_lately = _count_by_tutor(cohort_names(raised), raised.tutor)
+        self.group_sizes = _count_by_tutor(students.cohort, students.tutor)
 
-    def status_of(self, person: str, cohort: tuple[str, str], level: int) -> NotedStatus:
-        """The status that an at-risk enrolment of this severity rank would have if capacity were no limit."""
-        contact, last, worst = (
-            kept.get(person) for kept in (self._last_contact, self._last_raise, self._worst_raise)
-        )
-        handled = f"{Outcome(contact.outcome).label} on {contact.date}" if contact else ""
-        contacted = contact and contact.outcome == Outcome.CONTACTED
-        if contact and contact.date > self._cooled_by:
-            return NotedStatus(Status.RECENTLY_CONTACTED if contacted else Status.DISMISSED, f"{handled}.")
-        if worst and level > worst.level:
-            return NotedStatus(
-                Status.ESCALATED, f"Worse than on {worst.as_of}, when raised as {worst.severity}."
+        people = {*self.last_case, *students.id_student[students.at_risk]}
+        concerned = students[among(students.id_student, people - excluded)]
+        self.listed: list[Any] = list(concerned[["cohort", *READ]].itertuples())
+        self.records_after = contacts.received_at.max() if len(contacts) else ""
+        records = standing(contacts[among(contacts.id_student, people)])
+        records = records[~records.outcome.isin(OPTING)][["id_student", "date", "outcome", "received_at"]]
+        self.records = by_person(records.itertuples(index=False))
+
+        earlier = ledger.places[ledger.places.as_of < night].drop_duplicates(COHORT, keep="last")
+        balances = zip(map(date.fromisoformat, earlier.as_of), earlier.balance, strict=True)
+        last = dict(zip(cohort_names(earlier), balances, strict=True))
+        self.allowances = {
+            name: allowance(
+                course, self.group_sizes[name].total(), as_of, last.get(name), self.days[name], settings
             )
-        if contact and contacted and not (last and last.as_of > contact.date):
-            return NotedStatus(Status.FOLLOW_UP, f"{handled}, and still at risk.")
-        if not last:
-            return NotedStatus(Status.NEW, handled and f"{handled}.")
-        if (raised_by := (last.code_module, last.code_presentation)) != cohort:
-            return NotedStatus.elsewhere(f"Raised on {last.as_of}", raised_by)
-        since = handled if contact and contact.date >= last.as_of else "No contact recorded since"
-        return NotedStatus(Status.CONTINUING, f"Raised on {last.as_of}. {since}.")
+            for name, course in self.courses.items()
+        }
+
+    def review_cases(self) -> None:
+        enrolments = by_person(self.listed)
+        for person, before in self.last_case.items():
+            answers = self._answers(before)
+            case = after_records(before, answers, person in self.excluded, self.night)
+            if not case.outcome and case.cohort not in self.held_back:
+                case = self._after_tonight(case, enrolments[person], answers)
+            if case is not before and case != before:
+                self._keep(case)
+
+    def _after_tonight(self, case: Case, enrolments: list[Any], answers: list[Any]) -> Case:
+        """Someone who has left takes the case to their module of greatest need, if they have another."""
+        has_ended = case.cohort not in self.courses
+        own = [student for student in enrolments if student.cohort == case.cohort]
+        others = sorted((s for s in enrolments if s.at_risk or not has_ended), key=lambda s: not s.at_risk)
+        if not (own or others):
+            return case.ended(Ending.COURSE_ENDED if has_ended else Ending.LEFT, self.night)
+        case = after_scores(case, (own or others)[0], self.night, self.settings)
+        # A check-in holds no place, so it waits for as long as it takes.
+        is_with_tutor = not case.outcome and case.queue == Queue.TUTOR
+        if (
+            is_with_tutor
+            and case.age(answers, self.as_of, self.days[case.cohort]) >= self.settings.lapse_days
+        ):
+            return case.ended(Ending.LAPSED, self.night)
+        return case
+
+    def raise_to_tutors(self) -> None:
+        """Each person waits in their module of greatest need. Another takes them only for a spare place."""
+        due = {
+            student: noted
+            for student in self.listed
+            if student.at_risk and (noted := self._due(student)).status in RAISED
+        }
+        first: dict[str, Any] = {}
+        queues: dict[tuple[bool, str], list[Any]] = defaultdict(list)
+        for student in sorted(due, key=lambda student: due[student].turn):
+            if self.allowances[student.cohort].earned or self.allowances[student.cohort].places:
+                is_spare = first.setdefault(student.id_student, student) is not student
+                queues[is_spare, student.cohort].append(student)
+        for (_, cohort), queue in sorted(queues.items()):
+            self._fill(cohort, queue, due, by_lottery=True)
+        if self.settings.trial_seed is not None:  # No place stays empty for the trial's sake.
+            for (_, cohort), queue in sorted(queues.items()):
+                self._fill(cohort, queue, due, by_lottery=False)
+
+    def _fill(self, cohort: str, queue: list[Any], due: dict[Any, NotedStatus], *, by_lottery: bool) -> None:
+        places = self.allowances[cohort].places
+        by_need = math.floor(places * (1 - self.settings.trial_share))
+        queue = [s for s in queue if not self._has_open_case(s.id_student)]
+        queue = [s for s in queue if not (by_lottery and self.lottery.passed_over(s.id_student))]
+        to_spare = len(queue) - (places - self.raised[cohort])
+
+        def admit(student: Any) -> bool:
+            nonlocal to_spare
+            status, note, _ = due[student]
+            last = self.last_case.get(student.id_student)
+            is_first_time = status is Status.NEW and not (last and last.raised_on)
+            if by_lottery and is_first_time and to_spare > 0 and self.raised[cohort] >= by_need:
+                self.lottery.draw(student, self.courses[cohort])
+                if self.lottery.passed_over(student.id_student):
+                    to_spare -= 1
+                    return False
+            self._keep(Case.opened(student, self.night, status, note, self.records_after))
+            self.raised[cohort] += 1
+            return True
+
+        left = places - self.raised[cohort]
+        share_places(queue, left, self.group_sizes[cohort], self.raised_lately[cohort], admit)
+
+    def open_check_ins(self) -> None:
+        for student in self.listed:
+            if student.at_risk and student.silent and self._due(student).status is Status.CHECK_IN:
+                self._keep(Case.opened(student, self.night, Status.CHECK_IN, "", self.records_after))
+
+    def rows(self) -> pd.DataFrame:
+        added = {student.Index: row for student in self.listed if (row := self._row(student))}
+        columns = pd.DataFrame(list(added.values()), index=list(added), columns=ADDED, dtype=object)
+        rows = self.students.loc[list(added)].join(columns.astype("str").assign(overdue=columns.overdue == 1))
+        rows = rows.iloc[np.argsort(rows.queue == Queue.CHECK_IN, kind="stable")]
+        rows = rows.assign(
+            as_of=self.night,
+            priority=rows.groupby("cohort").cumcount() + 1,
+            raised=rows.raised_on == self.night,
+            open=rows.case_id != "",
+        )
+        return rows.sort_values([*COHORT, "priority"], ignore_index=True)
+
+    def _row(self, student: Any) -> tuple | None:
+        """The `ADDED` columns, if the enrolment is on the list."""
+        case = self.last_case.get(student.id_student)
+        if case and not case.outcome and case.cohort == student.cohort:
+            answers = self._answers(case)
+            is_overdue = case.age(answers, self.as_of, self.days[case.cohort]) >= self.settings.overdue_days
+            status, note, _ = status_of_case(case, answers, self.night)
+            return status, note, case.queue, case.case_id, case.opened_on, case.raised_on, is_overdue
+        if not student.at_risk:
+            return None
+        status, note, _ = self._due(student)
+        if status is Status.FOLLOW_UP:
+            status = Status.CONTINUING
+        elif status in RAISED:
+            status = Status.OVER_CAPACITY
+        return status, note, Queue.CHECK_IN if student.silent else Queue.TUTOR, "", "", "", False
+
+    def tallies(self, rows: pd.DataFrame) -> pd.DataFrame:
+        for_tutor = rows.queue == Queue.TUTOR
+        counted = {
+            "waiting": rows.status == Status.OVER_CAPACITY,
+            "open": rows.open & for_tutor,
+            "check_ins": rows.open & ~for_tutor,
+            "overdue": rows.overdue & for_tutor,
+        }
+        counts = {name: Counter(rows.cohort[where]) for name, where in counted.items()}
+        tallies = (
+            {
+                "as_of": self.night,
+                "code_module": self.courses[name].module,
+                "code_presentation": self.courses[name].presentation,
+                "students": self.group_sizes[name].total(),
+                "earned": given.earned,
+                "places": given.places,
+                "raised": self.raised[name],
+                "balance": given.carried(self.raised[name]),
+                **{column: count[name] for column, count in counts.items()},
+            }
+            for name, given in self.allowances.items()
+        )
+        return table(tallies, ["as_of", *COHORT, *TALLIES])
+
+    def _due(self, student: Any) -> NotedStatus:
+        person = student.id_student
+        return status_due(
+            student, self.last_case.get(person), self.records[person], self.night, self.settings
+        )
+
+    def _answers(self, case: Case) -> list[Any]:
+        records = self.records[case.id_student]
+        return case.answers(records, self.settings) if records else []
+
+    def _has_open_case(self, person: str) -> bool:
+        return person in self.last_case and not self.last_case[person].outcome
+
+    def _keep(self, case: Case) -> None:
+        self.last_case[case.id_student] = case
+        self.changed.append(case)
 
 
-def _last(rows: pd.DataFrame, order: list[str]) -> dict[str, Any]:
-    return {row.id_student: row for row in rows.sort_values([*order, *COHORT]).itertuples()}
+def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    names = list(rows.columns)
+    return [
+        dict(zip(names, row, strict=True)) for row in zip(*(rows[n].tolist() for n in names), strict=True)
+    ]
 
 
-ROUTE_COLUMNS = [*COHORT, "id_student", "risk", "intervention", "severity", "basis", "trigger"]
-
-
-def plan_caseload(
-    routes: Sequence[pd.DataFrame],
-    as_of: date,
-    history: pd.DataFrame | None,
-    contacts: pd.DataFrame | None,
-    settings: CaseloadSettings,
-) -> pd.DataFrame:
-    """The routes of everyone who has not opted out, with a priority and a status, by cohort and priority.
-
-    Priority is by severity, then risk, then identifier, and does not depend on what staff have done.
-    """
-    cases = pd.concat(routes) if len(routes) else pd.DataFrame(columns=ROUTE_COLUMNS)
-    cases = cases[~cases.id_student.isin(opted_out(contacts))]
-    cases = cases.assign(level=cases.severity.map(SEVERITY_RANK)).sort_values(
-        ["level", "risk", "id_student", *COHORT],
-        ascending=[False, False, True, True, True],
-        ignore_index=True,
-    )
-    statuses = _allocate(cases, Memory(as_of, history, contacts, settings), settings)
-    cases = cases.assign(
-        as_of=as_of.isoformat(),
-        priority=cases.groupby(COHORT).cumcount() + 1,
-        status=pd.array([noted.status.value for noted in statuses], dtype="str"),
-        status_note=pd.array([noted.note for noted in statuses], dtype="str"),
-    )
-    cases = cases.assign(raised=cases.status.isin(RAISED)).drop(columns="level")
-    return cases.sort_values([*COHORT, "priority"], ignore_index=True)
-
-
-def raised_in(caseload: pd.DataFrame) -> pd.DataFrame:
-    """What later nights need to remember of this one."""
-    return caseload.loc[caseload.raised, HISTORY_COLUMNS].reset_index(drop=True)
-
-
-def _allocate(cases: pd.DataFrame, memory: Memory, settings: CaseloadSettings) -> list[NotedStatus]:
-    """Fill each cohort's capacity from `cases`, which are in order of need."""
-    people, levels = cases.id_student.tolist(), cases.level.tolist()
-    cohorts = list(zip(cases.code_module.tolist(), cases.code_presentation.tolist(), strict=True))
-    statuses = list(map(memory.status_of, people, cohorts, levels))
-    # A cohort with no capacity will never raise anyone, so nobody waits for it.
-    staffed_first = sorted(range(len(people)), key=lambda row: settings.capacity_of(*cohorts[row]) == 0)
-    worst = {people[row]: row for row in reversed(staffed_first)}
-    due = [row for row, noted in enumerate(statuses) if noted.status in RAISED]
-    # Follow-ups take only the places left over, or they would keep the backlog waiting for ever.
-    due.sort(key=lambda row: statuses[row].status is Status.FOLLOW_UP)
-
-    taken: Counter[tuple[str, str]] = Counter()
-    raised: dict[str, int] = {}
-    for row in due:
-        person, cohort = people[row], cohorts[row]
-        has_room = taken[cohort] < settings.capacity_of(*cohort)
-        if has_room and person not in raised and levels[row] == levels[worst[person]]:
-            taken[cohort] += 1
-            raised[person] = row
-
-    for row in due:
-        person, (status, note) = people[row], statuses[row]
-        if person in raised:
-            if raised[person] != row:
-                statuses[row] = NotedStatus.elsewhere("Raised tonight", cohorts[raised[person]])
-        elif levels[row] < levels[worst[person]]:
-            statuses[row] = NotedStatus.elsewhere("More severe", cohorts[worst[person]])
-        elif status is Status.FOLLOW_UP:
-            statuses[row] = NotedStatus(Status.CONTINUING, note)
-        else:
-            statuses[row] = NotedStatus(Status.OVER_CAPACITY, f"{note} Waiting for a place.".lstrip())
-    return statuses
+def _count_by_tutor(cohorts: pd.Series, tutors: pd.Series) -> dict[str, Counter[str]]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for cohort, tutor in zip(cohorts.tolist(), tutors.tolist(), strict=True):
+        counts[cohort][tutor] += 1
+    return counts

@@ -1,59 +1,123 @@
-"""What the store remembers between nights: who was raised, and what staff did."""
+"""The store's ledger of cases. It is one object, so a night's decisions are stored whole or not at all."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from datetime import date
-from pathlib import Path
+from io import BytesIO
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import pandas as pd
 
-from nesydrop.interventions.caseload import HISTORY_COLUMNS, raised_in
-from nesydrop.interventions.contacts import merge_contacts, read_contacts
-from nesydrop.pipeline.data import dataset_for
+from nesydrop.errors import NesyDropError
+from nesydrop.interventions.capacity import check_capacities
+from nesydrop.interventions.caseload import Decisions, decide
+from nesydrop.interventions.cases import Ledger, ledger_of_raises
+from nesydrop.pipeline.alerts import notify
+from nesydrop.pipeline.contacts import INBOX, collect_inbox, forget_contacts, stored_contacts
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.services.store import Record, Store
-from nesydrop.tables.course import Course
+from nesydrop.services.store import Store
+from nesydrop.tables.dataset import Dataset
+from nesydrop.tables.schema import COHORT
 
-CONTACTS = "caseload/contacts.json"
+log = logging.getLogger(__name__)
+
+LEDGER = "caseload/ledger-1.zip"
+"""A Parquet file for each table of a `Ledger`. The number is its format."""
 RAISED = "caseload/raised"
+"""Where 0.1.0 kept each cohort's raises."""
 
 
-def record_contacts(workspace: Workspace, path: Path) -> tuple[int, int]:
-    """The file's distinct rows, and how many of them were new."""
-    handed_in = read_contacts(path, dataset_for(workspace, workspace.today), workspace.today)
-    new = 0
+def decide_night(
+    workspace: Workspace,
+    dataset: Dataset,
+    as_of: date,
+    students: pd.DataFrame,
+    is_backfill: bool = False,
+) -> Decisions:
+    """Collect the inbox, then decide the night and store that. Nights run together take turns.
 
-    def add(record: Record | None) -> Record:
-        nonlocal new
-        known = _frame(record)
-        merged = merge_contacts(known, handed_in)
-        new = len(merged) - (0 if known is None else len(known))
-        return {"columns": merged.to_dict("list")}
+    `students` are as `decide` takes them, and may be none.
+    """
+    store, settings = workspace.store, workspace.settings.caseload
+    if faults := collect_inbox(workspace, dataset):
+        subject = f"Contacts in the inbox have {len(faults):,} {'fault' if len(faults) == 1 else 'faults'}"
+        advice = (
+            "Everything else was recorded. Correct or delete these files, which are tried again each night."
+        )
+        notify(workspace, subject, "\n".join([*faults, advice]), workspace.link(INBOX))
+    contacts, attempts = stored_contacts(store), []
 
-    workspace.store.update_json(CONTACTS, add)
-    return len(handed_in), new
+    def tonight(ledger: Ledger) -> Ledger:
+        past = ledger.places[COHORT].drop_duplicates().itertuples(index=False)
+        check_capacities(settings, {*past, *((c.module, c.presentation) for c in dataset.courses)})
+        if not is_backfill and as_of.isoformat() < ledger.last_night:
+            log.info("%s has been run, so %s shows its cases and opens none.", ledger.last_night, as_of)
+        running = dataset.running(as_of)
+        attempts.append(decide(students, running, as_of, ledger, contacts, settings, is_backfill=is_backfill))
+        return attempts[-1].ledger
 
-
-def stored_contacts(store: Store) -> pd.DataFrame | None:
-    return _frame(store.read_json(CONTACTS))
-
-
-def stored_history(store: Store, courses: Iterable[Course]) -> pd.DataFrame:
-    records = filter(None, (store.read_json(f"{RAISED}/{course.slug}.json") for course in courses))
-    return pd.DataFrame([row for record in records for row in record["rows"]], columns=HISTORY_COLUMNS)
-
-
-def record_raised(store: Store, course: Course, as_of: date, caseload: pd.DataFrame) -> None:
-    """Running the latest night again replaces its rows. An earlier night changes nothing."""
-    night, raised = as_of.isoformat(), raised_in(caseload).to_dict("records")
-
-    def add(record: Record | None) -> Record | None:
-        if record and record["last_night"] > night:
-            return None
-        earlier = [row for row in (record or {}).get("rows", ()) if row["as_of"] != night]
-        return {"last_night": night, "rows": earlier + raised}
-
-    store.update_json(f"{RAISED}/{course.slug}.json", add)
+    _update(store, tonight)
+    return replace(attempts[-1], faults=faults)
 
 
-def _frame(record: Record | None) -> pd.DataFrame | None:
-    return pd.DataFrame(record["columns"]) if record else None
+def retract(store: Store, as_of: date, cohorts: Collection[str]) -> None:
+    """Take back the latest night's decisions for cohorts whose list never reached staff."""
+    if cohorts:
+        contacts = stored_contacts(store)
+        _update(store, lambda ledger: ledger.rewound(as_of.isoformat(), cohorts, contacts))
+
+
+def expire_cases(store: Store, first_kept: str) -> None:
+    _update(store, lambda ledger: ledger.since(first_kept))
+
+
+def forget_people(store: Store, people: Collection[str]) -> None:
+    """Delete these people's cases, draws and contacts."""
+    _update(store, lambda ledger: ledger.without(people))
+    forget_contacts(store, people)
+
+
+def stored_ledger(store: Store) -> Ledger:
+    content = store.read(LEDGER)
+    return _decode(store, content) if content is not None else _from_raises(store)
+
+
+def _update(store: Store, change: Callable[[Ledger], Ledger]) -> None:
+    def update(content: bytes | None) -> bytes | None:
+        before = _decode(store, content) if content is not None else _from_raises(store)
+        return None if (after := change(before)) is before and content else _encode(after)
+
+    store.update(LEDGER, update)
+    store.delete(RAISED)
+
+
+def _from_raises(store: Store) -> Ledger:
+    if not (records := list(filter(None, (store.read_json(entry.key) for entry in store.list(RAISED))))):
+        return Ledger()
+    raises = [row for record in records for row in record["rows"]]
+    return ledger_of_raises(
+        pd.DataFrame(raises, columns=[*COHORT, "id_student", "as_of", "severity"]),
+        max(record["last_night"] for record in records),
+        stored_contacts(store),
+    )
+
+
+def _encode(ledger: Ledger) -> bytes:
+    content = BytesIO()
+    with ZipFile(content, "w") as archive:
+        for name, rows in vars(ledger).items():
+            archive.writestr(ZipInfo(f"{name}.parquet"), rows.to_parquet(index=False, compression="zstd"))
+    return content.getvalue()
+
+
+def _decode(store: Store, content: bytes) -> Ledger:
+    try:
+        with ZipFile(BytesIO(content)) as archive:
+            files = {name.removesuffix(".parquet"): archive.read(name) for name in archive.namelist()}
+    except BadZipFile as error:
+        raise NesyDropError(
+            f"{store.url(LEDGER)} is damaged ({error}). Restore it from a backup, or delete it to start "
+            "again with no cases. Contacts and opt-outs are kept apart from it."
+        ) from error
+    return Ledger(**{name: pd.read_parquet(BytesIO(file)) for name, file in files.items()})

@@ -112,7 +112,7 @@ def cohort_data(
             length=course.length,
             enrolled=len(snapshot.students),
             at_risk=scores.at_risk.sum(),
-            capacity=settings.capacity_of(course.module, course.presentation),
+            capacity=settings.capacity_of(course.module, course.presentation) or int(cases.raised.sum()),
             statuses=counts("status", Status),
             severities=counts("severity", Severity),
             interventions=counts("intervention", Intervention),

@@ -6,7 +6,6 @@ from typing import TypedDict
 
 from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.model.scoring import score_snapshot
-from nesydrop.pipeline.cases import record_raised
 from nesydrop.pipeline.cohort_data import earlier_risks, listed_students
 from nesydrop.pipeline.exports import cohort_prefix, publish
 from nesydrop.pipeline.nights import NightPlan, StoredPlan, failure_text
@@ -66,9 +65,6 @@ def _publish(workspace: Workspace, stored: StoredPlan, plan: NightPlan, cohort: 
             "summary": summary.model_dump(mode="json"),
         }
         edition = publish(workspace.store, cohort_prefix(course), stored.as_of, folder, manifest, REPORT)
-    if not plan["is_backfill"]:
-        # After publishing: a crash in between raises a student twice, which is better than never.
-        record_raised(workspace.store, course, stored.as_of, caseload)
     stored.report(cohort, {"edition": edition, "summary": manifest["summary"]})
     return {
         "cohort": cohort,

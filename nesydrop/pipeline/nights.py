@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from io import BytesIO
 from pathlib import Path
 from typing import TypedDict
@@ -13,14 +13,20 @@ from pydantic import BaseModel
 
 from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
-from nesydrop.interventions.caseload import plan_caseload
-from nesydrop.interventions.contacts import opted_out
 from nesydrop.interventions.routing import route
 from nesydrop.model.network import NeSyDrop
-from nesydrop.model.scoring import score_cohort
-from nesydrop.pipeline.cases import stored_contacts, stored_history
+from nesydrop.model.scoring import Scores, score_cohort
+from nesydrop.pipeline.cases import decide_night, retract
 from nesydrop.pipeline.data import ingest_for
-from nesydrop.pipeline.exports import INDEX, NIGHTS, fill_out_folder, publish, write_index
+from nesydrop.pipeline.exports import (
+    INDEX,
+    NIGHTS,
+    cohort_prefix,
+    current_edition,
+    fill_out_folder,
+    publish,
+    write_index,
+)
 from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.cohort_data import CohortSummary
@@ -126,18 +132,19 @@ def plan_night(
     courses, held_back = _cohorts_to_score(dataset, day)
     version = serving_version(workspace, day, dataset)
     log.info("Scoring %s with model version %s and data version %s.", day, version.number, dataset.version)
-    horizon = day - timedelta(days=settings.caseload.memory_days)
-    history = stored_history(store, (c for c in dataset.courses if c.start <= day and c.end >= horizon))
-    contacts = stored_contacts(store)
-    configuration = RunConfiguration(
-        model=version,
-        settings=settings,
-        validation={name: value for name, value in ingest.items() if name not in ("held_back", "report_url")},
-        opted_out=sorted(opted_out(contacts)),
-    )
     with workspace.scratch() as folder:
         routes, failed = _score(workspace.registry.load(version), dataset, courses, day, folder)
-        caseload = plan_caseload(list(routes.values()), day, history, contacts, settings.caseload)
+        students = pd.concat(routes.values()) if routes else pd.DataFrame()
+        decisions = decide_night(workspace, dataset, day, students, is_backfill)
+        configuration = RunConfiguration(
+            model=version,
+            settings=settings,
+            validation={
+                key: value for key, value in ingest.items() if key not in ("held_back", "report_url")
+            },
+            opted_out=sorted(decisions.opted_out),
+        )
+        caseload = decisions.rows[decisions.rows.at_risk]
         rows = caseload.groupby(COHORT).indices
         for course in routes:
             own = caseload.iloc[rows.get((course.module, course.presentation), [])]
@@ -164,6 +171,11 @@ def finish_night(workspace: Workspace, plan: NightPlan, out: Path | None = None)
     done = {cohort: outcome for cohort, outcome in outcomes.items() if "edition" in outcome}
     failed = {c: outcomes[c].get("error", "its task did not finish") for c in outcomes if c not in done}
     manifest = {**plan, "cohorts": done, "failed": plan["failed"] | failed}
+    if failed and not plan["is_backfill"]:
+        dataset = workspace.versions.open(plan["data_version"])
+        prefixes = {cohort: cohort_prefix(dataset.course(cohort)) for cohort in failed}
+        unseen = [c for c in failed if not current_edition(workspace.store, prefixes[c], stored.as_of)]
+        retract(workspace.store, stored.as_of, unseen)
     index_url = None
     if done:
         with workspace.scratch() as folder:
@@ -203,6 +215,26 @@ def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict
     return [course for course in running if course.name not in held_back], held_back
 
 
+def caseload_input(scores: Scores) -> pd.DataFrame:
+    """What the caseload needs to know of each enrolled student."""
+    course = scores.snapshot.course
+    return (
+        route(scores)
+        .reindex(range(len(scores.risk)))
+        .assign(
+            code_module=course.module,
+            code_presentation=course.presentation,
+            id_student=scores.snapshot.students.id_student,
+            risk=scores.risk,
+            at_risk=scores.at_risk,
+            priority_score=scores.risk,
+            silent=False,
+            withdrawn=False,
+            tutor="",
+        )
+    )
+
+
 def _score(
     model: NeSyDrop, dataset: Dataset, courses: list[Course], as_of: date, out: Path
 ) -> tuple[dict[Course, pd.DataFrame], dict[str, str]]:
@@ -212,7 +244,7 @@ def _score(
         try:
             scores = score_cohort(model, dataset.cohort(course.name), course.day_of(as_of))
             np.savez(out / f"{course.slug}.npz", allow_pickle=False, **scores.outputs)
-            routes[course] = route(scores)
+            routes[course] = caseload_input(scores)
         except Exception as error:
             log.exception("%s could not be scored.", course.name)
             failed[course.name] = failure_text(error)

@@ -9,11 +9,10 @@ from nesydrop.errors import NesyDropError
 from nesydrop.explain.explanations import explain_student
 from nesydrop.explain.results import Explanation
 from nesydrop.interventions.actions import Actions
-from nesydrop.interventions.contacts import opted_out
 from nesydrop.interventions.routing import route
 from nesydrop.model.scoring import Scores, score_snapshot
-from nesydrop.pipeline.cases import stored_contacts
 from nesydrop.pipeline.cohort_data import cases_by_row, cohort_data, earlier_risks
+from nesydrop.pipeline.contacts import opted_out_now
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.exports import cohort_prefix, current_edition
 from nesydrop.pipeline.nights import StoredPlan
@@ -38,7 +37,7 @@ def explain(workspace: Workspace, cohort: str, student: str, as_of: date) -> Coh
     day, model = scorable_day(dataset, cohort, as_of), workspace.registry.load(version)
     timeline, left_out = (
         build_timeline(dataset.cohort(cohort), model.cohort_settings),
-        opted_out(stored_contacts(store)),
+        opted_out_now(store),
     )
     scores = score_snapshot(model, cut(timeline, day))
     cases = cases_by_row(

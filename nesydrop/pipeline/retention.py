@@ -4,7 +4,7 @@ import logging
 from datetime import UTC, datetime, timedelta
 from typing import TypedDict
 
-from nesydrop.pipeline.cases import RAISED
+from nesydrop.pipeline.cases import expire_cases
 from nesydrop.pipeline.data import INGESTS, ingests
 from nesydrop.pipeline.exports import BOOKMARK, EXPORTS, LATEST, NIGHTS
 from nesydrop.pipeline.nights import PLANS
@@ -36,11 +36,7 @@ def expire(workspace: Workspace, as_of: When) -> Expired:
     for prefix in DATED:
         _expire_dates(store, prefix, first_kept)
     forgotten = min(first_kept, (day - timedelta(days=workspace.settings.caseload.memory_days)).isoformat())
-    for entry in store.list(RAISED):
-        store.update_json(
-            entry.key,
-            lambda old: old and {**old, "rows": [r for r in old["rows"] if r["as_of"] >= forgotten]},
-        )
+    expire_cases(store, forgotten)
 
     versions = _expire_data(workspace, first_kept, needed)
     if exports or versions:

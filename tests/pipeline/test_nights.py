@@ -9,7 +9,8 @@ from scipy.special import logit
 
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline import cohort_night
-from nesydrop.pipeline.cases import record_contacts
+from nesydrop.pipeline.cases import LEDGER, stored_ledger
+from nesydrop.pipeline.contacts import record_contacts
 from nesydrop.pipeline.exports import published_dates
 from nesydrop.pipeline.ingestion import DropRefused, ingest
 from nesydrop.pipeline.nights import NothingToScore, finish_night, plan_night
@@ -100,14 +101,15 @@ def test_what_lies_after_the_as_of_day_changes_no_score(served, workspace, drop,
 def test_a_night_run_again_is_the_same_and_a_backfill_changes_neither_latest_nor_history(
     served, dataset, tmp_path
 ):
-    before = {prefix: contents(served.store, prefix) for prefix in ("exports", "nights", "caseload/raised")}
+    before = {prefix: contents(served.store, prefix) for prefix in ("exports", "nights")}
+    ledger = served.store.read(LEDGER)
     score_night(served, FIRST_NIGHT)
     assert {prefix: contents(served.store, prefix) for prefix in before} == before
 
     earlier = FIRST_NIGHT - timedelta(30)
     score_night(served, earlier)
     assert published_dates(served.store, dataset.course(COHORTS[0])) == [earlier, FIRST_NIGHT]
-    assert contents(served.store, "caseload/raised") == before["caseload/raised"]
+    assert served.store.read(LEDGER) == ledger
     for prefix in ("exports", "nights"):
         assert before[prefix].items() <= contents(served.store, prefix).items()
 
@@ -119,7 +121,7 @@ def test_the_next_night_remembers_who_was_raised_contacted_or_opted_out(served, 
     handed_back[["code_module", "code_presentation", "id_student", "date", "outcome"]].to_csv(
         tmp_path / "done.csv", index=False
     )
-    assert [record_contacts(served, tmp_path / "done.csv") for _ in range(2)] == [(2, 2), (2, 0)]
+    assert [record_contacts(served, tmp_path / "done.csv") for _ in range(2)] == [(2, 2, []), (2, 0, [])]
 
     score_night(served, as_of, tmp_path / "out")
     second = read_csv(tmp_path / "out/interventions.csv")
@@ -138,7 +140,6 @@ def test_a_broken_cohort_does_not_hold_back_the_other(served, as_of, monkeypatch
             raise KeyError("a student's id")
         return write(data, *rest)
 
-    history = served.store.read(f"caseload/raised/{COHORTS[0]}.json")
     monkeypatch.setattr(cohort_night, "write_cohort_files", breaks_on_the_first)
     night = score_night(served, as_of)
     assert (night["published"], night["failed"]) == ([COHORTS[1]], {COHORTS[0]: "KeyError; see the log"})
@@ -146,7 +147,8 @@ def test_a_broken_cohort_does_not_hold_back_the_other(served, as_of, monkeypatch
         str(FIRST_NIGHT),
         str(as_of),
     ]
-    assert served.store.read(f"caseload/raised/{COHORTS[0]}.json") == history
+    tonight = stored_ledger(served.store).cases().query(f"opened_on == '{as_of}'")
+    assert set(tonight.code_module) == {"BBB"}
 
 
 def test_an_override_is_recorded_and_a_stalled_cohort_is_held_back_while_training_fails(
@@ -209,10 +211,10 @@ def test_day_0_is_scored(served, tmp_path):
 
 
 def test_a_backfilled_night_is_published_and_raises_nobody(served):
-    before = contents(served.store, "caseload/raised")
+    before = served.store.read(LEDGER)
     plan = plan_night(served, FIRST_NIGHT + timedelta(1), is_backfill=True)
-    assert cohort_night.publish_cohort(served, plan, COHORTS[0])["raised"] > 0
-    assert contents(served.store, "caseload/raised") == before
+    assert cohort_night.publish_cohort(served, plan, COHORTS[0])["raised"] == 0
+    assert served.store.read(LEDGER) == before
 
 
 def test_a_reused_out_folder_keeps_no_list_of_a_cohort_that_is_missing_tonight(served):

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from nesydrop.pipeline.cases import record_contacts
+from nesydrop.pipeline.contacts import record_contacts
 from nesydrop.pipeline.one_student import explain
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.reports.tutors.cards import student_text

@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from nesydrop.pipeline import ingestion
-from nesydrop.pipeline.cases import stored_history
+from nesydrop.pipeline.cases import stored_ledger
 from nesydrop.pipeline.data import ingests
 from nesydrop.pipeline.exports import NIGHTS, current_edition
 from nesydrop.pipeline.ingestion import DropRefused, ingest
@@ -119,11 +119,9 @@ def test_two_runs_of_one_night_at_once(served, next_drop, tmp_path):
     assert served.registry.champion().replaced == 1
     for cohort in COHORTS:
         assert len(served.store.folders(f"exports/{cohort}/{NEXT_NIGHT}")) == 1
-    history = stored_history(
-        served.store, served.versions.open(ingests(served.store)[-1]["data_version"]).courses
-    )
-    assert len(history[history.as_of == str(NEXT_NIGHT)])
-    assert not history.duplicated(["id_student", "as_of"]).any()
+    cases = stored_ledger(served.store).cases()
+    assert (cases.opened_on == str(NEXT_NIGHT)).any()
+    assert cases.id_student[cases.outcome == ""].is_unique
 
 
 def test_a_refused_drop_and_one_still_being_uploaded(served, next_drop, monkeypatch, tmp_path):

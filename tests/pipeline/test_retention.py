@@ -1,5 +1,6 @@
 from datetime import date, timedelta
 
+from nesydrop.pipeline.cases import stored_ledger
 from nesydrop.pipeline.data import ingests
 from nesydrop.pipeline.exports import published_dates
 from nesydrop.pipeline.ingestion import ingest
@@ -12,7 +13,7 @@ from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT, latest_exports, with
 def test_old_exports_and_versions_expire_but_not_what_a_model_or_a_kept_export_needs(
     served, dataset, tmp_path
 ):
-    days = [FIRST_NIGHT + timedelta(later) for later in (2, 20)]
+    days = [FIRST_NIGHT + timedelta(later) for later in (2, 23)]
     versions = [served.registry.champion().data_version]
     for day in days:
         simulate(tmp_path / "drop", as_of=day, latest_start=date(2024, 10, 1))
@@ -20,6 +21,7 @@ def test_old_exports_and_versions_expire_but_not_what_a_model_or_a_kept_export_n
     score_night(served, days[-1])
     served.store.write("caseload/contacts.json", b"kept")
 
+    assert (stored_ledger(served.store).cases().outcome != "").any()
     everything = served.store.list()
     assert expire(served, "2026-01-01") == {"exports": 0, "data_versions": 0}
     assert served.store.list() == everything
@@ -40,4 +42,4 @@ def test_old_exports_and_versions_expire_but_not_what_a_model_or_a_kept_export_n
     )
     assert [entry["data_version"] for entry in ingests(served.store)] == [versions[2]]
     assert served.store.read("caseload/contacts.json") == b"kept"
-    assert served.store.read_json(f"caseload/raised/{COHORTS[0]}.json")["rows"] == []
+    assert set(stored_ledger(served.store).cases().outcome) == {""}

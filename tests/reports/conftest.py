@@ -4,15 +4,17 @@ from functools import cached_property
 import pytest
 
 from nesydrop.cohorts.snapshot import build_timeline
-from nesydrop.interventions.caseload import plan_caseload
-from nesydrop.interventions.routing import route
+from nesydrop.interventions.caseload import decide
+from nesydrop.interventions.cases import Ledger
+from nesydrop.interventions.contacts import as_contacts
 from nesydrop.model.scoring import Scores, score_cohort
 from nesydrop.pipeline.cohort_data import earlier_risks, listed_students
+from nesydrop.pipeline.nights import caseload_input
 from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.settings import Settings
 from nesydrop.tables.dataset import CohortTables
 
-QUICK = Settings().changed("explain", lime_samples=64, shap_background=20)
+QUICK = Settings().changed("explain", lime_samples=64, shap_background=20).changed("caseload", capacity=25)
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Night:
     def data(self):
         scores, settings = self.scores, self.settings
         as_of = scores.snapshot.course.date_of(scores.snapshot.day)
-        caseload = plan_caseload([route(scores)], as_of, None, None, settings.caseload)
+        caseload = decide(
+            caseload_input(scores), [self.tables.course], as_of, Ledger(), as_contacts(), settings.caseload
+        ).rows
         earlier = earlier_risks(scores, build_timeline(self.tables, scores.model.cohort_settings))
         return listed_students(scores, caseload, earlier, self.opted_out, settings, "3", "abc")
 

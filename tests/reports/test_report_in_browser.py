@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from nesydrop.interventions.contacts import read_contacts
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.reports.tutors.cards import write_student_page
 from nesydrop.reports.tutors.index import write_night_index
@@ -132,7 +131,7 @@ def test_what_a_tutor_records_comes_back_as_a_contacts_file(page, listed, tmp_pa
     with page.expect_download() as download:
         page.click("#outcomes button")
     download.value.save_as(tmp_path / "contacts.csv")
-    contacts = read_contacts(tmp_path / "contacts.csv").set_index("id_student")
+    contacts = read_csv(tmp_path / "contacts.csv").set_index("id_student")
     assert contacts.outcome.to_dict() == {
         listed.id_student[0]: "contacted",
         listed.id_student[1]: "opted_out",

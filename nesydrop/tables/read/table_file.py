@@ -17,16 +17,12 @@ from nesydrop.tables.validate.findings import Finding, Level
 
 
 def read_table_file(
-    path: Path,
-    table: Table,
-    spellings: Mapping[str, Sequence[str]] | None = None,
-    settings: TableSettings | None = None,
-) -> pd.DataFrame:
-    """The table's columns, indexed by row number in the file. Any faulty row is an error.
+    path: Path, table: Table, spellings: Mapping[str, Sequence[str]], settings: TableSettings
+) -> tuple[pd.DataFrame, dict[int, str]]:
+    """The table's columns, indexed by row number in the file, and what is wrong with each faulty row.
 
     Categories and codes that differ from one of their `spellings` only in case or punctuation take it.
     """
-    settings = settings or TableSettings()
     if not path.is_file():
         raise NesyDropError(f"{path} is not a file.")
     check_size(path.stat().st_size, settings)
@@ -34,15 +30,12 @@ def read_table_file(
     with TemporaryDirectory() as scratch:
         parts = list(plain_parts(path.name, path, Unpacker(Path(scratch), settings), settings))
         (raw,) = raw_batches(parts, table, settings, findings)
-    batch = RowBatch.read(raw, table, spellings or {})
-    for column in table.columns:
-        for fault, title in (("unreadable", "values cannot be read"), ("missing", "values are blank")):
-            if len(at := np.flatnonzero(batch.rows[fault] == column.name)):
-                remedy, examples = f"Each must be {column.kind.value}.", batch.examples(at[:3])
-                findings.append(
-                    Finding(Level.BLOCK, title, remedy, None, path.name, column.name, len(at), examples)
-                )
     if blocks := [str(finding) for finding in findings if finding.level is Level.BLOCK]:
         raise NesyDropError("\n".join(blocks))
-    rows = batch.rows[[column.name for column in table.columns]].set_axis(raw["row"].to_numpy()).sort_index()
-    return rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str"))
+    batch, numbers, faults = RowBatch.read(raw, table, spellings), raw["row"].to_numpy(), {}
+    for column in table.columns:
+        for at in np.flatnonzero(batch.rows[["unreadable", "missing"]].eq(column.name).any(axis=1)):
+            text = raw[column.name][at].as_py()
+            faults[int(numbers[at])] = f"{column.name} must be {column.kind.value} ({text[:40] or 'blank'})"
+    rows = batch.rows[[column.name for column in table.columns]].set_axis(numbers).sort_index()
+    return rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str")), faults

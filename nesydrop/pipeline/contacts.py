@@ -1,0 +1,133 @@
+"""The store's record of contacts and opt-outs, and the inbox that feeds it."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from nesydrop.errors import NesyDropError
+from nesydrop.interventions.contacts import add_contacts, as_contacts, opted_out
+from nesydrop.interventions.contacts_file import Enrolments, read_contacts
+from nesydrop.pipeline.data import dataset_for
+from nesydrop.pipeline.workspace import Workspace
+from nesydrop.services.outage import ServiceDown
+from nesydrop.services.store import Record, Store
+from nesydrop.tables.dataset import Dataset
+from nesydrop.tables.read.files import check_size
+
+log = logging.getLogger(__name__)
+
+INBOX = "inbox"
+CONTACTS = "caseload/contacts.json"
+COUNT = "data/contacts_count.json"
+"""How many records there should be. It is kept apart from them, so that their loss shows."""
+
+
+class Recorded(NamedTuple):
+    rows: int
+    """The file's rows that could be used."""
+    new: int
+    faults: list[str]
+
+
+def stored_contacts(store: Store) -> pd.DataFrame:
+    expected = _count(store)
+    return _whole(store, store.read_json(CONTACTS), expected)
+
+
+def opted_out_now(store: Store) -> frozenset[str]:
+    return opted_out(stored_contacts(store))
+
+
+def record_contacts(workspace: Workspace, path: Path, *, rebuild: bool = False) -> Recorded:
+    """Record a file's sound rows. With `rebuild`, it stands in for records that were lost."""
+    enrolments = Enrolments(dataset_for(workspace, workspace.today))
+    file = read_contacts(path, enrolments, workspace.today, workspace.settings.tables)
+    if rebuild:
+        workspace.store.remove([COUNT])
+    return Recorded(len(file.contacts), _add(workspace.store, [file.contacts]), file.faults)
+
+
+def collect_inbox(workspace: Workspace, dataset: Dataset) -> list[str]:
+    """Record every file in the inbox, oldest first, and give the faults found.
+
+    A file is deleted once all of it is recorded. Any other stays, to be tried again each night.
+    """
+    store, settings, enrolments = workspace.store, workspace.settings, Enrolments(dataset)
+    entries = [entry for entry in store.list(INBOX) if not _is_clutter(entry.key)]
+    files, done, faults = [], [], []
+    for entry in sorted(entries, key=lambda entry: (entry.modified, entry.key)):
+        saved_on = entry.modified.astimezone(ZoneInfo(settings.operations.time_zone)).date()
+        try:
+            check_size(entry.size, settings.tables)
+            if (content := store.read(entry.key)) is None:  # Another night has just collected it.
+                continue
+            with workspace.scratch() as scratch:
+                (path := scratch / PurePosixPath(entry.key).name).write_bytes(content)
+                file = read_contacts(path, enrolments, workspace.today, settings.tables, saved_on)
+        except ServiceDown:
+            raise
+        except Exception as error:
+            log.debug("%s could not be read.", entry.key, exc_info=True)
+            faults.append(f"{entry.key} was not recorded: {error}")
+            continue
+        files.append(file.contacts)
+        faults += [f"{entry.key}, {fault}" for fault in file.faults]
+        if not file.faults:
+            done.append(entry)
+    _add(store, files)
+    if done:  # A file that has been saved again since it was read stays for the next night.
+        store.remove(entry.key for entry in set(done) & set(store.list(INBOX)))
+    return faults
+
+
+def forget_contacts(store: Store, people: Collection[str]) -> None:
+    """Delete these people's records, opt-outs included."""
+    contacts = stored_contacts(store)
+    store.write_json(COUNT, {"records": int((~contacts.id_student.isin(people)).sum())})
+    _change(store, lambda contacts: contacts[~contacts.id_student.isin(people)])
+
+
+def _add(store: Store, files: Sequence[pd.DataFrame]) -> int:
+    return _change(store, lambda known: add_contacts(known, files, datetime.now(UTC)))
+
+
+def _change(store: Store, change: Callable[[pd.DataFrame], pd.DataFrame]) -> int:
+    """Add or delete records, and give the change in their number."""
+    expected, before, after = _count(store), 0, 0
+
+    def update(record: Record | None) -> Record | None:
+        nonlocal before, after
+        contacts = change(known := _whole(store, record, expected))
+        before, after = len(known), len(contacts)
+        return None if after == before else {"columns": contacts.to_dict("list")}
+
+    store.update_json(CONTACTS, update)
+    if after > expected:
+        store.update_json(COUNT, lambda old: {"records": max(after, old["records"] if old else 0)})
+    return after - before
+
+
+def _count(store: Store) -> int:
+    return (store.read_json(COUNT) or {"records": 0})["records"]
+
+
+def _whole(store: Store, record: Record | None, expected: int) -> pd.DataFrame:
+    contacts = as_contacts(pd.DataFrame(record["columns"]) if record else None)
+    if len(contacts) < expected:
+        raise NesyDropError(
+            f"{store.url(CONTACTS)} holds {len(contacts):,} of the {expected:,} records that were handed in, "
+            "so a list might name students who have opted out. Restore it from a backup, or run "
+            "`nesydrop contacts FILE --rebuild` on the last night's contacts.csv or a file of every opt-out."
+        )
+    return contacts
+
+
+def _is_clutter(key: str) -> bool:
+    """What operating systems, spreadsheets and unfinished downloads leave beside a file."""
+    name = PurePosixPath(key).name.lower()
+    return name.startswith((".", "~$")) or name.endswith(("thumbs.db", "desktop.ini", ".part", ".partial"))
