@@ -1,15 +1,21 @@
-"""Which data version each night uses."""
+"""The record of accepted drops: which data version and roster each night uses."""
 
+import hashlib
+import io
 from datetime import date
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
+
+import pandas as pd
 
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.services.store import Record, Store
 from nesydrop.tables.dataset import Dataset
+from nesydrop.tables.schema import ROSTER_COLUMNS
 
 INGESTS = "data/ingests.json"
+ROSTERS = "data/rosters"
 
 
 class Ingest(TypedDict):
@@ -22,6 +28,8 @@ class Ingest(TypedDict):
     override: str | None
     overridden: list[str]
     report_url: str
+    roster: NotRequired[str]
+    """Its key in the store, if the drop had one."""
 
 
 def ingests(store: Store) -> list[Ingest]:
@@ -55,6 +63,25 @@ def dataset_for(workspace: Workspace, as_of: date, data_version: str | None = No
     return workspace.versions.open(data_version or ingest_for(workspace.store, as_of)["data_version"])
 
 
+def store_roster(store: Store, as_of: date, roster: pd.DataFrame) -> str:
+    """It is kept apart from the data version, because it holds names. Its key is returned."""
+    content = roster.to_parquet(index=False)
+    key = f"{ROSTERS}/{as_of}/{hashlib.sha256(content).hexdigest()[:16]}.parquet"
+    store.write(key, content)
+    return key
+
+
+def roster_for(store: Store, as_of: date) -> pd.DataFrame:
+    """code_module, code_presentation, id_student, tutor, name, email: a row at most for each enrolment.
+
+    The last three may be missing. It is empty if that night's drop had no roster.
+    """
+    key = ingest_for(store, as_of).get("roster") if ingests(store) else None
+    if content := key and store.read(key):
+        return pd.read_parquet(io.BytesIO(content))
+    return pd.DataFrame(columns=ROSTER_COLUMNS, dtype="str")
+
+
 def read_any_drop(workspace: Workspace, location: str, out: Path, as_of: date | None = None) -> Dataset:
     """A drop, validated and read into `out`. Nothing is stored."""
     from nesydrop.services.drops import local_drop
@@ -62,7 +89,9 @@ def read_any_drop(workspace: Workspace, location: str, out: Path, as_of: date | 
 
     settings = workspace.settings.tables
     with workspace.scratch() as scratch, local_drop(location, scratch, settings) as drop:
-        return read_drop(drop, out, settings, workspace.suites, as_of)
+        return read_drop(
+            drop, out, settings, workspace.suites, as_of, workspace.settings.operations.time_zone
+        )
 
 
 def given_or_current(workspace: Workspace, drop: str | None, scratch: Path) -> Dataset:

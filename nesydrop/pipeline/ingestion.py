@@ -4,11 +4,11 @@ import logging
 from datetime import date
 from pathlib import Path
 
-from nesydrop.cache import content_hash
+from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.alerts import notify
 from nesydrop.pipeline.audit import record_action
-from nesydrop.pipeline.data import Ingest, ingests, record_ingest
+from nesydrop.pipeline.data import Ingest, ingests, record_ingest, store_roster
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.validation import write_validation_report
 from nesydrop.services.drops import local_drop
@@ -49,6 +49,8 @@ def ingest(workspace: Workspace, drop: str | Path, as_of: When, override: str | 
         "overridden": [finding.title for finding in validation.overridden],
         "report_url": report_url,
     }
+    if validation.roster is not None:
+        accepted["roster"] = store_roster(workspace.store, day, validation.roster)
     record_ingest(workspace.store, accepted)
     log.info("Stored data version %s.", accepted["data_version"])
     return accepted
@@ -71,11 +73,18 @@ def _validate(
             as_of=as_of,
             suites=workspace.suites,
             settings=workspace.settings.tables,
+            time_zone=workspace.settings.operations.time_zone,
             previous=previous,
             override=override,
         )
     page = write_validation_report(validation, scratch / "report")
-    prefix = f"validation/{as_of}/{content_hash(validation.summary())}"
+    # Two drops can have the same summary and different faulty rows.
+    shown = (
+        validation.findings,
+        [entry.fingerprint for entry in validation.cohorts],
+        checksums(page.parent / "set_aside"),
+    )
+    prefix = f"validation/{as_of}/{content_hash(validation.summary(), [repr(part) for part in shown])}"
     workspace.store.upload(page.parent, prefix)
     report_url = workspace.link(f"{prefix}/{page.name}")
     message = f"{validation.message()}\nReport: {report_url}"

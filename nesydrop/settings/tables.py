@@ -1,15 +1,36 @@
-"""Limits on a drop, and how its feeds are judged."""
+"""How a drop is read: the institution's own words, and the limits."""
 
 import codecs
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from nesydrop.settings.section import Section
 
+ActivityType = Literal[
+    "dataplus", "dualpane", "externalquiz", "folder", "forumng", "glossary", "homepage", "htmlactivity",
+    "oucollaborate", "oucontent", "ouelluminate", "ouwiki", "page", "questionnaire", "quiz", "repeatactivity",
+    "resource", "sharedsubpage", "subpage", "url",
+]  # fmt: skip
+LETTER_GRADES: dict[str, float | None] = {
+    "A+": 99, "A": 96, "A-": 91, "B+": 88, "B": 85, "B-": 81, "C+": 78, "C": 75, "C-": 71,
+    "D+": 68, "D": 65, "D-": 61, "F": 30, "complete": None, "incomplete": 0,
+}  # fmt: skip
+
 
 class TableSettings(Section):
-    """Limits on a drop, and how its feeds are judged."""
+    """How a drop is read: the institution's own words, and the limits."""
 
+    activity_types: dict[str, ActivityType] = Field(default={})
+    """Your words for kinds of resource, as in {"Diskussion": "forumng"}. The usual targets are forumng,
+    oucontent, homepage, subpage, resource, url and quiz. Moodle's and Canvas's words need no entry."""
+    assessment_types: dict[str, Literal["TMA", "CMA", "Exam"]] = Field(default={})
+    """Your words for work that a tutor marks (TMA), work that a computer marks (CMA) and exams (Exam)."""
+    outcomes: dict[str, Literal["Distinction", "Pass", "Fail", "Withdrawn"] | None] = Field(default={})
+    """Your words for Distinction, Pass, Fail and Withdrawn. With null, the result is not known yet."""
+    letter_grades: dict[str, Annotated[float, Field(ge=0, le=100)] | None] = Field(default=LETTER_GRADES)
+    """Each grade as a mark out of 100: by default, about the middle of its band in Moodle and Canvas. With
+    null, the work is done and has no mark."""
     encoding: str | None = None
     """Encoding of text files, such as cp1252. Unset, they are Unicode (UTF-8 or UTF-16)."""
     max_gigabytes: PositiveFloat = 20

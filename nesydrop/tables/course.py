@@ -1,6 +1,6 @@
 """A cohort's identity and calendar."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from urllib.parse import quote
 
@@ -13,6 +13,8 @@ class Course:
     presentation: str
     start: date
     length: int
+    closures: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
+    """The first and last day of each closure, in order. No two touch."""
 
     @property
     def name(self) -> str:
@@ -35,3 +37,6 @@ class Course:
 
     def is_running(self, when: date) -> bool:
         return self.start <= when <= self.end
+
+    def is_closed(self, when: date) -> bool:
+        return any(first <= self.day_of(when) <= last for first, last in self.closures)

@@ -1,23 +1,46 @@
 """A data version on disk: a JSON index, and a folder of Parquet files for each cohort."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.sparse import csr_array
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.course import Course
 from nesydrop.tables.feeds import CohortEntry, feed_fault
-from nesydrop.tables.schema import COHORT, STUDENT_INFO, STUDENT_REGISTRATION, Table
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 is the same without spells, attempts, closures or optional parts, and is still read."""
 INDEX = "index.json"
+OPTIONAL_COLUMNS = {
+    "assessments": {
+        "title": pa.scalar(None, pa.string()),
+        "url": pa.scalar(None, pa.string()),
+        "cutoff": pa.scalar(None, pa.float64()),
+        "optional": pa.scalar(False),
+    },
+    "vle": {"title": pa.scalar(None, pa.string()), "url": pa.scalar(None, pa.string())},
+}
+"""Each is stored only if some row differs from this value, so that a cohort without it keeps its hash."""
+_DEADLINES = pa.schema(
+    {"id_assessment": pa.string(), "id_student": pa.string(), "date": pa.float64(), "excused": pa.bool_()}
+)
+_SPELL = ["id_student", "date_registration", "date_unregistration"]
 _DAYS = ["start_day", "end_day", "date_registration", "date_unregistration"]
+
+
+def _no_deadlines() -> pd.DataFrame:
+    return _DEADLINES.empty_table().to_pandas()
+
+
+def _closures(spans: tuple[tuple[int, int], ...] = ()) -> pd.DataFrame:
+    return pd.DataFrame(np.array(spans, int).reshape(-1, 2), columns=["start_day", "end_day"])
 
 
 @dataclass(frozen=True)
@@ -31,25 +54,31 @@ class CohortTables:
 
     course: Course
     assessments: pd.DataFrame
-    """id_assessment, assessment_type (TMA, CMA, Exam or an institution's own), date, weight"""
+    """id_assessment, assessment_type (TMA, CMA or Exam), date, weight, title, url, cutoff, optional (bool)"""
     vle: pd.DataFrame
-    """id_site, activity_type, week_from, week_to"""
+    """id_site, activity_type (OULAD's word, if it has one), week_from, week_to, title, url"""
     student_info: pd.DataFrame
     """id_student, gender, region, highest_education, imd_band, age_band, num_of_prev_attempts,
     studied_credits, disability, final_result; categories are spelled as in OULAD, but `10-20%`"""
     student_registration: pd.DataFrame
-    """id_student, date_registration, date_unregistration; one row for each row of `student_info`"""
+    """id_student, date_registration, date_unregistration; one row for each spell, in order. Every student
+    has one, and no two of theirs overlap."""
     student_assessment: pd.DataFrame
-    """id_assessment, id_student, date_submitted, is_banked (bool), score, date_marked"""
+    """id_assessment, id_student, date_submitted, is_banked (bool), score (0 to 100), date_marked; one row
+    for each attempt, in order"""
     student_vle: pd.DataFrame
     """id_student, id_site, date, sum_click; one row for each student, resource and day"""
     other_enrolments: pd.DataFrame
-    """These students' enrolments in other cohorts, with every day counted from this cohort's start:
+    """These students' spells in other cohorts, with every day counted from this cohort's start:
     id_student, code_module, start_day, end_day, date_registration, date_unregistration, final_result"""
+    student_deadline: pd.DataFrame = field(default_factory=_no_deadlines)
+    """id_assessment, id_student, date (their own deadline), excused (bool); at most one row for each pair"""
+    closures: pd.DataFrame = field(default_factory=_closures)
+    """start_day, end_day, both closed"""
 
 
 class OtherEnrolments:
-    """Everyone's enrolments, looked up by cohort. `students.cohort` is a position in `courses`."""
+    """Everyone's spells of enrolment, looked up by cohort. `students.cohort` is a position in `courses`."""
 
     def __init__(self, courses: list[Course], students: pd.DataFrame) -> None:
         self._starts = np.array([course.start.toordinal() for course in courses])
@@ -85,13 +114,14 @@ class Dataset:
             index = json.loads((root / INDEX).read_bytes())
         except (OSError, ValueError) as error:
             raise NesyDropError(f"{root} is not a data version: {error}. Ingest a drop first.") from error
-        if index.get("format") != FORMAT:
+        if index.get("format") not in (1, FORMAT):
             raise NesyDropError(
-                f"{root} has data format {index.get('format')}, and this release reads format {FORMAT}. "
+                f"{root} has data format {index.get('format')}, and this release reads up to {FORMAT}. "
                 "Ingest the drop again."
             )
         self.version: str = index["version"]
         """A hash of the content, whatever the file format, spelling and row order of the drop."""
+        self._optional_parts: dict[str, list[str]] = index.get("optional_parts", {})
         entries = map(CohortEntry.from_json, index["cohorts"])
         self._entries = {entry.course.name: entry for entry in entries}
         self.courses = tuple(sorted(entry.course for entry in self._entries.values()))
@@ -121,7 +151,7 @@ class Dataset:
         return feed_fault(self.entry(name), day, self._entries.values())
 
     def students(self, name: str) -> pd.DataFrame:
-        """studentInfo joined with studentRegistration, sorted by id_student."""
+        """studentInfo with each student's first joining and last leaving, sorted by id_student."""
         return self._read(name, "students")
 
     def submissions(self, name: str) -> pd.DataFrame:
@@ -134,15 +164,18 @@ class Dataset:
         students, vle, clicks = self.students(name), self._read(name, "vle"), self._read(name, "clicks")
         clicks["id_student"] = pd.Categorical.from_codes(clicks.id_student, pd.Index(students.id_student))
         clicks["id_site"] = pd.Categorical.from_codes(clicks.id_site, pd.Index(vle.id_site))
+        parts = self._optional_parts.get(name, ())
         return CohortTables(
             course=self.course(name),
             assessments=self._read(name, "assessments"),
             vle=vle,
-            student_info=students[_own_columns(STUDENT_INFO)],
-            student_registration=students[_own_columns(STUDENT_REGISTRATION)],
+            student_info=students.drop(columns=_SPELL[1:]),
+            student_registration=self._read(name, "spells") if "spells" in parts else students[_SPELL],
             student_assessment=self.submissions(name),
             student_vle=clicks,
             other_enrolments=self.other_enrolments(name),
+            student_deadline=self._read(name, "deadlines") if "deadlines" in parts else _no_deadlines(),
+            closures=_closures(self.course(name).closures),
         )
 
     def other_enrolments(self, name: str) -> pd.DataFrame:
@@ -156,13 +189,19 @@ class Dataset:
             calendar = {"module_presentation_length": [course.length], "start_date": [course.start]}
             frames = {
                 "courses": pd.DataFrame(calendar),
-                "assessments": tables.assessments,
+                "assessments": tables.assessments.assign(max_score=100),
                 "vle": tables.vle,
                 "studentInfo": tables.student_info,
                 "studentRegistration": tables.student_registration,
                 "studentAssessment": tables.student_assessment,
                 "studentVle": tables.student_vle,
             }
+            if len(tables.student_deadline):
+                frames["studentDeadline"] = tables.student_deadline
+            if course.closures:
+                frames["closures"] = tables.closures.map(course.date_of).set_axis(
+                    ["start_date", "end_date"], axis=1
+                )
             for table, frame in frames.items():
                 (out / table).mkdir(parents=True, exist_ok=True)
                 frame = frame.assign(code_module=course.module, code_presentation=course.presentation)
@@ -172,10 +211,12 @@ class Dataset:
         path = self.root / self.course(name).slug / f"{part}.parquet"
         try:
             with pq.ParquetFile(path) as file:
-                return file.read().to_pandas()
+                table = file.read()
         except (OSError, ValueError) as error:
             raise NesyDropError(f"Data version {self.version} is damaged: {path}: {error}") from error
-
-
-def _own_columns(table: Table) -> list[str]:
-    return [column.name for column in table.columns if column.name not in COHORT]
+        if optional := OPTIONAL_COLUMNS.get(part):
+            usual = [column for column in table.column_names if column not in optional]
+            for column in optional.keys() - set(table.column_names):
+                table = table.append_column(column, pa.repeat(optional[column], len(table)))
+            table = table.select([*usual, *optional])
+        return table.to_pandas()

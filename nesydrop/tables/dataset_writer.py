@@ -19,13 +19,14 @@ import pyarrow.parquet as pq
 from nesydrop.errors import NesyDropError
 from nesydrop.progress import with_progress
 from nesydrop.tables.course import Course
-from nesydrop.tables.dataset import FORMAT, INDEX, Dataset, OtherEnrolments
+from nesydrop.tables.dataset import FORMAT, INDEX, OPTIONAL_COLUMNS, Dataset, OtherEnrolments
 from nesydrop.tables.feeds import LEAD_DAYS, CohortEntry
 from nesydrop.tables.schema import COHORT, TABLES, Kind
 from nesydrop.tables.validate.findings import over_limit
 
 COLUMNS = ["id_student", "id_site", "date", "sum_click"]
 COHORTS_AT_ONCE = 2
+_STORED = ("assessments", "vle", "studentInfo", "studentRegistration", "studentAssessment", "studentDeadline")
 _FEWEST_IN_DAY, _FEWEST_OF_STUDENT = 12, 40
 
 
@@ -45,6 +46,8 @@ class ClickSpill:
         self._rows: Counter[int] = Counter()
         self.strays: Counter[tuple[int, int]] = Counter()
         """Rows set aside, by cohort and day."""
+        self.students: Counter[int] = Counter()
+        """How many clicked in each cohort, once it has been summed."""
         self.doubled: dict[int, Doubling] = {}
         """By cohort, once it has been summed."""
 
@@ -83,6 +86,7 @@ class ClickSpill:
             self.doubled[cohort] = Doubling(days, len(students))
         sums = np.add.reduceat(rows[:, 3], np.flatnonzero(opens_key), dtype=np.int64)
         rows = rows[opens_key]
+        self.students[cohort] = 1 + int(np.count_nonzero(np.diff(rows[:, 0])))
         rows[:, 3] = np.minimum(sums, np.iinfo(np.int32).max)
         return pd.DataFrame({name: np.ascontiguousarray(rows[:, at]) for at, name in enumerate(COLUMNS)})
 
@@ -129,15 +133,22 @@ def move_into_place(dataset: Dataset, out: Path) -> Dataset:
 def write_dataset(
     root: Path, courses: list[Course], rows: dict[str, pd.DataFrame], clicks: ClickSpill
 ) -> Dataset:
-    tables = {name: _stored_form(name, frame) for name, frame in rows.items()}
-    students = tables["studentInfo"].merge(tables["studentRegistration"], "left", ["cohort", "id_student"])
+    tables = {name: _stored_form(name, rows[name]) for name in _STORED}
+    key, work = ["cohort", "id_student"], tables["assessments"]
+    spells = tables["studentInfo"].merge(tables["studentRegistration"], "left", key)
+    leaving = spells.drop_duplicates(key, keep="last").date_unregistration.to_numpy()
     whole = {
-        "assessments": tables["assessments"],
+        "assessments": work.drop(columns="max_score").assign(
+            assessment_type=work.assessment_type.where(work.assessment_type.isin(["CMA", "Exam"]), "TMA")
+        ),
         "vle": tables["vle"],
-        "students": students,
+        "students": spells.drop_duplicates(key).assign(date_unregistration=leaving),
         "submissions": tables["studentAssessment"],
+        "spells": spells[tables["studentRegistration"].columns],
+        "deadlines": tables["studentDeadline"],
     }
-    elsewhere = OtherEnrolments(courses, students)
+    elsewhere = OtherEnrolments(courses, spells)
+    optional_parts = {}
 
     def write_cohort(cohort: int, course: Course) -> CohortEntry:
         frames = {
@@ -145,16 +156,24 @@ def write_dataset(
             for name, frame in whole.items()
         }
         frames["clicks"] = clicks.summed(cohort)
+        stored = _without_defaults(frames)
+        if parts := sorted(stored.keys() & {"spells", "deadlines"}):
+            optional_parts[course.name] = parts
         (root / course.slug).mkdir(parents=True)
-        for name, frame in (frames | {"other_enrolments": elsewhere.of(cohort)}).items():
+        for name, frame in (stored | {"other_enrolments": elsewhere.of(cohort)}).items():
             pq.write_table(_arrow(frame), root / course.slug / f"{name}.parquet", compression="zstd")
-        return _entry(course, frames)
+        return _entry(course, _fingerprint(course, stored), frames)
 
     with ThreadPoolExecutor(COHORTS_AT_ONCE) as threads:
         written = threads.map(write_cohort, range(len(courses)), courses)
         entries = [next(written) for _ in with_progress(courses, "Storing cohorts")]
     version = hashlib.sha256("".join(entry.fingerprint for entry in entries).encode()).hexdigest()[:12]
-    index = {"format": FORMAT, "version": version, "cohorts": [entry.to_json() for entry in entries]}
+    index: dict[str, object] = {
+        "format": FORMAT,
+        "version": version,
+        "cohorts": [entry.to_json() for entry in entries],
+    }
+    index["optional_parts"] = dict(sorted(optional_parts.items()))
     (root / INDEX).write_text(json.dumps(index), encoding="utf-8")
     return Dataset(root)
 
@@ -164,12 +183,28 @@ def _stored_form(table: str, rows: pd.DataFrame) -> pd.DataFrame:
     for column in TABLES[table].columns:
         numeric = {
             Kind.WHOLE: "float64" if column.blank else "int64",
+            Kind.DAY: "float64" if column.blank else "int64",
             Kind.NUMBER: "float64",
+            Kind.MARK: "float64",
             Kind.FLAG: "bool",
         }
         if column.name not in COHORT:
             types[column.name] = numeric.get(column.kind, "str")
     return rows[["cohort", *types]].astype(types)
+
+
+def _without_defaults(frames: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Without the optional columns and parts that say nothing."""
+    stored = dict(frames)
+    for name, optional in OPTIONAL_COLUMNS.items():
+        values = {column: frames[name][column] for column in optional}
+        unused = [c for c, v in values.items() if not (v if v.dtype == bool else v.notna()).any()]
+        stored[name] = frames[name].drop(columns=unused)
+    if len(frames["spells"]) == len(frames["students"]):
+        del stored["spells"]
+    if frames["deadlines"].empty:
+        del stored["deadlines"]
+    return stored
 
 
 def _arrow(frame: pd.DataFrame) -> pa.Table:
@@ -187,7 +222,9 @@ def _arrow(frame: pd.DataFrame) -> pa.Table:
 def _fingerprint(course: Course, frames: dict[str, pd.DataFrame]) -> str:
     """It hashes values, and so does not depend on the Parquet library."""
     digest = hashlib.sha256(
-        repr((course.module, course.presentation, str(course.start), course.length)).encode()
+        repr(
+            (course.module, course.presentation, str(course.start), course.length, *course.closures)
+        ).encode()
     )
     for name, frame in frames.items():
         digest.update(f"{name} {len(frame)}".encode())
@@ -199,7 +236,7 @@ def _fingerprint(course: Course, frames: dict[str, pd.DataFrame]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _entry(course: Course, frames: dict[str, pd.DataFrame]) -> CohortEntry:
+def _entry(course: Course, fingerprint: str, frames: dict[str, pd.DataFrame]) -> CohortEntry:
     students, work, clicks = frames["students"], frames["assessments"], frames["clicks"]
 
     def daily(days: pd.Series, weights: pd.Series | None = None) -> list[int]:
@@ -211,7 +248,7 @@ def _entry(course: Course, frames: dict[str, pd.DataFrame]) -> CohortEntry:
     coursework = work[(work.assessment_type != "Exam") & (work.weight > 0)]
     return CohortEntry(
         course=course,
-        fingerprint=_fingerprint(course, frames),
+        fingerprint=fingerprint,
         students=len(students),
         starters=int((~(students.date_registration > 0) & ~(students.date_unregistration <= 0)).sum()),
         outcomes=int(students.final_result.count()),

@@ -42,6 +42,7 @@ class CohortEntry:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "CohortEntry":
         course: dict[str, Any] = {**fields["course"], "start": date.fromisoformat(fields["course"]["start"])}
+        course["closures"] = tuple(map(tuple, course.get("closures", ())))
         return cls(**{**fields, "course": Course(**course)})
 
 

@@ -1,7 +1,8 @@
 """The tables' columns, types and keys. What their values may be is in the suites."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from enum import Enum
 
 
@@ -14,7 +15,13 @@ class Kind(Enum):
     BAND = "a band such as 10-20%"
     YES_NO = "Y or N"
     FLAG = "1 or 0"
-    WHOLE = "a whole number without a thousands separator (days count from the start of the course)"
+    WHOLE = "a whole number without a thousands separator"
+    DAY = (
+        "a whole number of days from the start of the course, a date written as 2014-10-01 (day and month "
+        "must not be ambiguous) or a timestamp"
+    )
+    MARK = "a number, a percentage, EX, or a grade that is listed in tables.letter_grades in params.yaml"
+    TEXT = "text"
     NUMBER = "a number"
     DATE = "a date written as 2014-10-01 (day and month must not be ambiguous)"
 
@@ -29,6 +36,8 @@ class Column:
     """Whether a file may lack it."""
     default: float | str | None = None
     """What a blank stands for."""
+    inferred: bool = False
+    """Whether the reader works out a blank from other columns."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,18 @@ class Table:
     columns: tuple[Column, ...]
     key: tuple[str, ...] = ()
     """Columns that identify a row. Empty where rows may repeat."""
+    optional: bool = False
+    """Whether a drop may lack it."""
+    private: tuple[str, ...] = ()
+    """Columns that no report or message may quote."""
 
     def column(self, name: str) -> Column:
         return {column.name: column for column in self.columns}[name]
+
+    def lacking(self, names: Collection[str | None]) -> "Table":
+        """The table as it would be if it could do without these columns."""
+        columns = (replace(c, blank=True, optional=True) if c.name in names else c for c in self.columns)
+        return replace(self, columns=tuple(columns))
 
 
 def fold(name: str) -> str:
@@ -56,10 +74,16 @@ COHORT_COLUMNS = tuple(Column(name, Kind.CODE) for name in COHORT)
 STUDENT = Column("id_student", Kind.ID)
 _SITE = Column("id_site", Kind.ID)
 _ASSESSMENT = Column("id_assessment", Kind.ID)
+_LINK = (_optional("title", Kind.TEXT), _optional("url", Kind.TEXT))
 
 COURSES = Table(
     "courses",
-    (*COHORT_COLUMNS, Column("module_presentation_length", Kind.WHOLE), _optional("start_date", Kind.DATE)),
+    (
+        *COHORT_COLUMNS,
+        Column("module_presentation_length", Kind.WHOLE, optional=True, inferred=True),
+        Column("start_date", Kind.DATE, optional=True, inferred=True),
+        _optional("end_date", Kind.DATE),
+    ),
     tuple(COHORT),
 )
 ASSESSMENTS = Table(
@@ -68,8 +92,12 @@ ASSESSMENTS = Table(
         *COHORT_COLUMNS,
         _ASSESSMENT,
         Column("assessment_type", Kind.CATEGORY),
-        Column("date", Kind.WHOLE, blank=True),
+        Column("date", Kind.DAY, blank=True),
         Column("weight", Kind.NUMBER, blank=True, default=0),
+        *_LINK,
+        _optional("max_score", Kind.NUMBER),
+        _optional("cutoff", Kind.DAY),
+        _optional("optional", Kind.FLAG, default=0),
     ),
     ("id_assessment",),
 )
@@ -81,6 +109,7 @@ VLE = Table(
         Column("activity_type", Kind.CATEGORY, blank=True, default="unknown"),
         _optional("week_from", Kind.WHOLE),
         _optional("week_to", Kind.WHOLE),
+        *_LINK,
     ),
     (*COHORT, "id_site"),
 )
@@ -106,27 +135,53 @@ STUDENT_REGISTRATION = Table(
     (
         *COHORT_COLUMNS,
         STUDENT,
-        Column("date_registration", Kind.WHOLE, blank=True),
-        Column("date_unregistration", Kind.WHOLE, blank=True),
+        Column("date_registration", Kind.DAY, blank=True),
+        Column("date_unregistration", Kind.DAY, blank=True),
     ),
-    (*COHORT, "id_student"),
 )
 STUDENT_ASSESSMENT = Table(
     "studentAssessment",
     (
         _ASSESSMENT,
         STUDENT,
-        Column("date_submitted", Kind.WHOLE),
+        Column("date_submitted", Kind.DAY, inferred=True),
         _optional("is_banked", Kind.FLAG, default=0),
-        Column("score", Kind.NUMBER, blank=True),
-        _optional("date_marked", Kind.WHOLE),
+        Column("score", Kind.MARK, blank=True),
+        _optional("date_marked", Kind.DAY),
     ),
-    ("id_assessment", "id_student"),
 )
 STUDENT_VLE = Table(
     "studentVle",
-    (*COHORT_COLUMNS, STUDENT, _SITE, Column("date", Kind.WHOLE), Column("sum_click", Kind.WHOLE)),
+    (*COHORT_COLUMNS, STUDENT, _SITE, Column("date", Kind.DAY), Column("sum_click", Kind.WHOLE)),
 )
+STUDENT_DEADLINE = Table(
+    "studentDeadline",
+    (_ASSESSMENT, STUDENT, _optional("date", Kind.DAY), _optional("excused", Kind.FLAG, default=0)),
+    optional=True,
+)
+CLOSURES = Table(
+    "closures",
+    (
+        *(_optional(name, Kind.CODE) for name in COHORT),
+        Column("start_date", Kind.DATE),
+        Column("end_date", Kind.DATE),
+    ),
+    optional=True,
+)
+ROSTER = Table(
+    "roster",
+    (
+        *COHORT_COLUMNS,
+        STUDENT,
+        _optional("tutor", Kind.ID),
+        _optional("name", Kind.TEXT),
+        _optional("email", Kind.TEXT),
+    ),
+    (*COHORT, "id_student"),
+    optional=True,
+    private=("name", "email"),
+)
+ROSTER_COLUMNS = [column.name for column in ROSTER.columns]
 
 TABLES = {
     table.name: table
@@ -138,5 +193,8 @@ TABLES = {
         STUDENT_REGISTRATION,
         STUDENT_ASSESSMENT,
         STUDENT_VLE,
+        STUDENT_DEADLINE,
+        CLOSURES,
+        ROSTER,
     )
 }

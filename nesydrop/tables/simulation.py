@@ -198,7 +198,7 @@ def simulate(
         raise NesyDropError(f"No simulated presentation has started by {as_of}. Choose a later as-of date.")
     clear_simulation(out)
     open_writer = pyarrow.csv.CSVWriter if file_format == "csv" else pyarrow.parquet.ParquetWriter
-    schemas = {table.name: _published_schema(table.name) for table in TABLES.values()}
+    schemas = {table.name: _published_schema(table.name) for table in TABLES.values() if not table.optional}
     with ExitStack() as stack:
         writers = {
             name: stack.enter_context(open_writer(out / f"{name}.{file_format}", schema))
@@ -284,6 +284,8 @@ def known_rows(
 
 def _published_schema(table: str) -> pa.Schema:
     """OULAD's own columns, with its numeric identifiers."""
-    types = {Kind.ID: pa.int64(), Kind.WHOLE: pa.int64(), Kind.FLAG: pa.int64(), Kind.NUMBER: pa.float64()}
-    columns = [column for column in TABLES[table].columns if column.name not in ("start_date", "date_marked")]
+    types = dict.fromkeys((Kind.ID, Kind.WHOLE, Kind.DAY, Kind.FLAG), pa.int64())
+    types |= dict.fromkeys((Kind.NUMBER, Kind.MARK), pa.float64())
+    added = ("start_date", "end_date", "date_marked", "title", "url", "max_score", "cutoff", "optional")
+    columns = [column for column in TABLES[table].columns if column.name not in added]
     return pa.schema([(column.name, types.get(column.kind, pa.string())) for column in columns])

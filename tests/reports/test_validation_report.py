@@ -25,9 +25,9 @@ def folder(tmp_path_factory, drop, dataset, as_of):
     """A drop with a stalled cohort, two stray clicks, and markup in a category."""
     root = tmp_path_factory.mktemp("validation")
     sent = shutil.copytree(drop, root / "drop")
-    clicks = pd.read_csv(sent / "studentVle.csv").astype({"id_student": str})
+    clicks = pd.read_csv(sent / "studentVle.csv").astype({"id_site": str})
     clicks = clicks.query("not (code_module == 'BBB' and code_presentation == '2024J' and date > 64)")
-    clicks.loc[[0, 1], ["id_student", "date"]] = [["=1+1", -3], [MARKUP, -3]]
+    clicks.loc[[0, 1], ["id_site", "date"]] = [["=1+1", -3], [MARKUP, -3]]
     clicks.to_csv(sent / "studentVle.csv", index=False)
     (sent / "vle.csv").write_text((sent / "vle.csv").read_text().replace("glossary", MARKUP))
     return report(sent, root, as_of, dataset)
@@ -39,7 +39,7 @@ def test_the_page_gives_verdict_findings_changes_and_volume_in_that_order(folder
         "accepted with warnings",
         "1 of 2 running cohorts",
         "BBB_2024J is held back: its clicks stopped after 2024-12-04",
-        "studentVle.csv · column id_student · 2 rows",
+        "studentVle.csv · column id_site · 2 rows",
         "=1+1",
         "Export all tables at the same moment",
         "Changes since the last drop",
@@ -50,7 +50,7 @@ def test_the_page_gives_verdict_findings_changes_and_volume_in_that_order(folder
 
 def test_rows_set_aside_can_be_downloaded_and_hold_no_formula(folder):
     rows = pd.read_csv(folder / "set_aside" / "studentVle.csv", dtype=str)
-    assert rows[["id_student", "date", "row"]].values.tolist() == [["'=1+1", "-3", "2"], [MARKUP, "-3", "3"]]
+    assert rows[["id_site", "date", "row"]].values.tolist() == [["'=1+1", "-3", "2"], [MARKUP, "-3", "3"]]
 
 
 def test_the_json_result_has_the_verdict_and_each_expectation(folder):

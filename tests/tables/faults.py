@@ -53,9 +53,9 @@ def empty_file(tables, folder):
     return folder
 
 
-@fault("studentVle.csv", "column date", "wrong type", "row 2 has '2024-10-05'")
-def calendar_dates_for_days(tables, folder):
-    tables["studentVle"]["date"] = "2024-10-05"
+@fault("studentVle.csv", "column date", "wrong type", "row 2 has '05/10/2024'")
+def ambiguous_dates_for_days(tables, folder):
+    tables["studentVle"]["date"] = "05/10/2024"
 
 
 @fault("courses.csv", "start_date", "ambiguous")
@@ -73,7 +73,7 @@ def presentation_without_a_start(tables, folder):
     tables |= {name: rows.replace("2024J", "Autumn") for name, rows in tables.items()}
 
 
-@fault("column score", "impossible", "row 3 has '250'")
+@fault("column score", "impossible", "studentAssessment.json allows 0 to 100", "row 3 has '250'")
 def impossible_marks(tables, folder):
     tables["studentAssessment"].loc[1:30, "score"] = "250"
 
@@ -85,7 +85,7 @@ def repeated_key(tables, folder):
 
 @fault("studentVle.csv", "no such student", "leading zeros")
 def clicks_of_no_student(tables, folder):
-    add_rows(tables, "studentVle", 500, id_student="0100001")
+    add_rows(tables, "studentVle", 500, id_student="0" + tables["studentVle"].id_student.iloc[-1])
 
 
 @fault("studentVle.csv", "no such resource")

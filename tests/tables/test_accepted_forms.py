@@ -209,7 +209,7 @@ def test_another_institution_keeps_its_own_codes_and_calendar(tables, validate):
     tables["courses"]["start_date"] = tables["courses"].code_presentation.str[:4] + "-10-02"
     tables["studentInfo"] = tables["studentInfo"].filter(regex="code_|id_|final")
     tables["vle"] = tables["vle"].replace("quiz", "video").drop(columns=["week_from", "week_to"])
-    tables["assessments"] = tables["assessments"].replace("TMA", "Essay")
+    tables["assessments"] = tables["assessments"].replace("TMA", "Portfolio")
     for rows in tables.values():
         for name in rows.filter(like="code_"):
             rows[name] = rows[name].map(renamed)
@@ -219,7 +219,7 @@ def test_another_institution_keeps_its_own_codes_and_calendar(tables, validate):
     validation = validate(tables)
 
     assert validation.verdict == "accepted"
-    assert {f.title for f in validation.findings} == {"new categories: video", "new categories: Essay"}
+    assert {f.title for f in validation.findings} == {"new categories: video", "new categories: Portfolio"}
     cohort = validation.dataset.cohort("CS/101_Autumn 24")
     assert cohort.course.start.isoformat() == "2024-10-02"
     assert cohort.student_info.id_student.str.startswith("001").all()

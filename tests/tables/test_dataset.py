@@ -50,16 +50,15 @@ def test_a_data_version_gives_back_a_drop_of_itself(clean, tmp_path):
 def test_cohorts_with_one_student_or_none_can_be_read(tables, tmp_path):
     for name in ("studentInfo", "studentRegistration", "studentVle"):
         tables[name] = tables[name][in_cohort(tables[name], "AAA_2023J")].query("id_student == '100001'")
-    work = tables["studentAssessment"]
-    tables["studentAssessment"] = work[work.id_student == "100001"].head(1)
+    tables["studentAssessment"] = tables["studentAssessment"].head(1).assign(id_student="100001")
     dataset = read_drop(write(tables, tmp_path / "drop"), tmp_path / "out")
     assert set(dataset.cohort("AAA_2023J").student_vle.id_student) == {"100001"}
     assert dataset.cohort("BBB_2024J").student_vle.empty
 
 
-@pytest.mark.parametrize("column", ["score", "id_student"])
+@pytest.mark.parametrize("column", ["score", "id_assessment"])
 def test_reading_refuses_faulty_rows_past_the_tolerance(column, tables, tmp_path):
-    tables["studentAssessment"][column] = "B+"
+    tables["studentAssessment"][column] = "Z+"
     with pytest.raises(NesyDropError, match=f"column {column}"):
         read_drop(write(tables, tmp_path / "drop"), tmp_path / "out")
 

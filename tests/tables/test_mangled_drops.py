@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.read.drop import read_drop
-from nesydrop.tables.schema import TABLES
-from tests.tables.drops import write
+from tests.tables.drops import SMALL, write
+
+TABLES = (*SMALL, "studentVle")
 
 
 @st.composite

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pandas as pd
 
-from nesydrop.tables.validate import plausibility
+from nesydrop.tables.validate import coursework, plausibility
 from tests.tables.drops import SMALL
 
 
@@ -57,12 +57,13 @@ def test_no_night_of_2014j_is_held_back_or_flagged(oulad_dataset):
     work = pd.concat(
         (oulad_dataset.submissions(course.name).assign(cohort=at) for at, course in enumerate(courses)),
         ignore_index=True,
-    ).astype({"id_assessment": "category"})
+    ).eval("points = score")
+    unstated = pd.DataFrame(columns=["id_assessment", "max_score"])
     for day in range(270):
         night = date(2014, 10, 1) + timedelta(days=day)
         held = plausibility.held_back(oulad_dataset, night)
         assert not list(plausibility.feed_findings(oulad_dataset, night, held)), night
-        assert not list(plausibility.mark_scale(courses, work[work.date_submitted <= day])), night
+        assert not list(coursework.mark_scale(courses, unstated, work[work.date_submitted <= day])), night
 
 
 def test_the_real_two_day_outage_of_2014b_is_caught(oulad_dataset):

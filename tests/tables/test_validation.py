@@ -37,15 +37,15 @@ def test_the_next_night_of_a_clean_university_has_no_findings(clean, validate, t
 
 def test_a_few_stray_rows_are_set_aside_counted_and_kept(tables, clean, validate, tmp_path, monkeypatch):
     monkeypatch.setattr("nesydrop.tables.read.rows.BATCH_ROWS", 1)
-    add_rows(tables, "studentVle", id_student="nobody")
-    add_rows(tables, "studentVle", id_student="100181", sum_click="-3")
+    add_rows(tables, "studentVle", id_site="nothing")
+    add_rows(tables, "studentVle", id_site=tables["vle"].id_site.iloc[-1], sum_click="-3")
     add_rows(tables, "studentVle", sum_click="1", date="soon")
     clicks = tables.pop("studentVle")
     validation = validate(tables | {"studentVle_1": clicks[:-2], "studentVle_2": clicks[-2:]})
 
     assert validation.verdict == "accepted with warnings"
     assert {(f.column, f.count) for f in validation.findings} == {
-        ("id_student", 1),
+        ("id_site", 1),
         ("sum_click", 1),
         ("date", 1),
     }
@@ -57,20 +57,14 @@ def test_a_few_stray_rows_are_set_aside_counted_and_kept(tables, clean, validate
     )
 
 
-@pytest.mark.parametrize(
-    ("is_banked", "rows", "verdict"), [("1", 60, "accepted"), ("0", 3, "accepted with warnings")]
-)
-def test_early_banked_marks_and_a_handful_of_strays_do_not_block_a_young_table(
-    is_banked, rows, verdict, tables, clean, validate
-):
+def test_early_banked_marks_and_a_handful_of_strays_do_not_block_a_young_table(tables, clean, validate):
     """OULAD dates banked marks -1, even those of students who register weeks later."""
-    for student in range(rows):
-        add_rows(
-            tables, "studentAssessment", id_student=str(student), date_submitted="-1", is_banked=is_banked
-        )
+    add_rows(tables, "studentAssessment", 3, id_student="0" + tables["studentAssessment"].id_student.iloc[-1])
+    for student in range(60):
+        add_rows(tables, "studentAssessment", id_student=str(student), date_submitted="-1", is_banked="1")
     validation = validate(tables)
-    assert (validation.verdict, validation.dataset.version) == (verdict, clean.version)
-    assert validation.rows_set_aside["studentAssessment"] == rows
+    assert (validation.verdict, validation.dataset.version) == ("accepted with warnings", clean.version)
+    assert validation.rows_set_aside["studentAssessment"] == 63
 
 
 def test_strays_within_tolerance_block_if_they_are_one_cohorts_last_week(tables, validate):

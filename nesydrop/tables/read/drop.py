@@ -11,9 +11,10 @@ from nesydrop.shipped import shipped_suites
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.dataset_writer import move_into_place, scratch_beside, write_dataset
 from nesydrop.tables.read.reader import DropReader
-from nesydrop.tables.validate import plausibility
+from nesydrop.tables.schema import ROSTER_COLUMNS
+from nesydrop.tables.validate import coursework, plausibility
 from nesydrop.tables.validate.changes import change_findings, changes_between
-from nesydrop.tables.validate.findings import DropError, Finding, Level
+from nesydrop.tables.validate.findings import Finding, Level
 from nesydrop.tables.validate.suites import read_suites
 from nesydrop.tables.validate.validation import Validation
 
@@ -26,10 +27,11 @@ def read_drop(
     settings: TableSettings | None = None,
     suites: Path | None = None,
     as_of: date | None = None,
+    time_zone: str = "UTC",
 ) -> Dataset:
     """The data version that `validate_drop` writes to `out`. A drop that it refuses is an error."""
     settings, suites = settings or TableSettings(), suites or shipped_suites()
-    validation = validate_drop(drop, out, as_of=as_of, suites=suites, settings=settings)
+    validation = validate_drop(drop, out, as_of=as_of, suites=suites, settings=settings, time_zone=time_zone)
     if validation.dataset is None:
         raise NesyDropError(validation.message())
     log.log(logging.DEBUG if validation.verdict == "accepted" else logging.WARNING, validation.message())
@@ -43,6 +45,7 @@ def validate_drop(
     as_of: date | None,
     suites: Path,
     settings: TableSettings,
+    time_zone: str = "UTC",
     previous: Dataset | None = None,
     override: str | None = None,
 ) -> Validation:
@@ -52,7 +55,7 @@ def validate_drop(
     judged. `override` is an operator's reason for accepting a blocked drop. It cannot accept one that cannot
     be read, and it releases no cohort that is held back.
     """
-    reader = DropReader(settings, read_suites(suites))
+    reader = DropReader(settings, read_suites(suites), time_zone, as_of)
 
     def outcome(findings: list[Finding]) -> Validation:
         ledgers = {table: ledger for table, ledger in reader.ledgers.items() if ledger.results}
@@ -69,20 +72,24 @@ def validate_drop(
         )
 
     with scratch_beside(out) as scratch:
-        try:
-            clicks = reader.read(drop, scratch)
-        except DropError as error:
-            return outcome([error.finding])
+        reader.read(drop, scratch)
+        if reader.errors:
+            return outcome([error.finding for error in reader.errors])
+        clicks = reader.clicks
         dataset = write_dataset(scratch / "dataset", reader.courses, reader.rows, clicks)
         held = plausibility.held_back(dataset, as_of) if as_of else {}
         changes = changes_between(previous, dataset) if previous else ()
         findings = [
-            *plausibility.mark_scale(reader.courses, reader.rows["studentAssessment"]),
+            *reader.outsider_findings(),
+            *coursework.mark_scale(
+                reader.courses, reader.rows["assessments"], reader.rows["studentAssessment"]
+            ),
+            *coursework.undated_withdrawals(reader.courses, reader.rows),
             *plausibility.doubled_clicks(reader.courses, clicks),
         ]
         if as_of:
             findings += [
-                *plausibility.blank_columns(reader.courses, reader.rows, as_of),
+                *coursework.unmarked_cohorts(reader.courses, reader.rows, as_of),
                 *plausibility.recent_strays(dataset, reader.courses, clicks, as_of),
                 *change_findings(changes, as_of, settings.max_history_change, held),
                 *plausibility.feed_findings(dataset, as_of, held),
@@ -93,5 +100,8 @@ def validate_drop(
         if is_blocked and not override:
             return validation
         return replace(
-            validation, dataset=move_into_place(dataset, out), override=override if is_blocked else None
+            validation,
+            dataset=move_into_place(dataset, out),
+            override=override if is_blocked else None,
+            roster=roster.astype("str") if len(roster := reader.rows["roster"][ROSTER_COLUMNS]) else None,
         )

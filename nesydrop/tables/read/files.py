@@ -8,6 +8,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda path: pa.input_stream(path, compression="zstd"),
 }
+MARKER = "_SUCCESS"
+"""The file with which a sender says that the drop is complete."""
 _PLAIN = (".csv", ".tsv", ".txt", ".tab", ".psv", ".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _SINGULAR = {fold(name).removesuffix("s"): name for name in TABLES}
@@ -46,6 +49,10 @@ class Unpacker:
         """A zip's files by name; None for those not wanted."""
         with _intact(name), zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
+            names = Counter(member.filename for member in members if wanted(member.filename))
+            if twice := [member for member, count in names.items() if count > 1]:
+                remedy = "Make the zip afresh, with a name of its own for each part."
+                raise DropError(f"it holds two files named {twice[0]}", remedy, file=name)
             size = sum(member.file_size for member in members if wanted(member.filename))
             self._check(name, size, path.stat().st_size)
             return {
@@ -178,13 +185,14 @@ def find_parts(drop: Path, scratch: Path, settings: TableSettings) -> tuple[dict
             parts[str(table_named(part.name))].append(part)
         if not found:
             strays.append(name)
-    if absent := [table for table, found in parts.items() if not found]:
+    absent = [name for name, table in TABLES.items() if not parts[name] and not table.optional]
+    if absent and absent != ["assessments", "studentAssessment"]:
         raise DropError(
             f"The drop has no file for {', '.join(absent)}",
             f"It needs all seven tables, each in CSV, Parquet or xlsx files named after it: {absent[0]}.csv.",
             table=absent[0] if len(absent) == 1 else None,
         )
-    return parts, sorted(name for name in strays if not _is_hidden(name))
+    return parts, sorted(name for name in strays if not _is_hidden(name) and not _is_marker(name))
 
 
 def plain_parts(
@@ -225,6 +233,10 @@ def _words(name: str) -> list[str]:
 
 def _suffix(name: str) -> str:
     return PurePosixPath(name).suffix.lower()
+
+
+def _is_marker(name: str) -> bool:
+    return PurePosixPath(name).name == MARKER
 
 
 def _is_hidden(name: str) -> bool:

@@ -4,7 +4,7 @@ import csv
 import filecmp
 import json
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 from nesydrop.settings.tables import TableSettings
 from nesydrop.tables.read.files import Part, is_plainly_named
-from nesydrop.tables.schema import STUDENT_VLE, Table, fold
+from nesydrop.tables.schema import STUDENT_VLE, Kind, Table, fold
 from nesydrop.tables.validate.findings import DropError, Finding, Level, over_limit
 
 Cells = tuple[dict[str, pa.Array], np.ndarray]
@@ -35,6 +35,10 @@ BATCH_ROWS = 1_000_000
 SPREADSHEET_ROWS = (65_536, 1_048_576)
 
 
+class MissingColumnError(DropError):
+    """The file lacks a column, and its other columns can still be checked."""
+
+
 class NotThisTableError(DropError):
     """The file has little or nothing of the table's header."""
 
@@ -45,7 +49,8 @@ def column_positions(header: Sequence[str], table: Table, file: str) -> dict[str
     positions = {c.name: names.index(fold(c.name)) for c in table.columns if fold(c.name) in names}
     absent = [column.name for column in table.columns if not column.optional and column.name not in positions]
     if absent:
-        raise (NotThisTableError if len(absent) > 1 else DropError)(
+        is_key = table.column(absent[0]).kind in (Kind.ID, Kind.CODE, Kind.DATE)
+        raise (NotThisTableError if len(absent) > 1 else DropError if is_key else MissingColumnError)(
             f"the {'columns are' if len(absent) > 1 else 'column is'} missing",
             f"Add {', '.join(absent)} to the export. The header has: {', '.join(header)[:300]}.",
             table.name,
@@ -153,7 +158,7 @@ def _ragged_cells(
     for (number, text), row in zip(ragged, rows, strict=True):
         if "".join(row[width:]).strip():
             raise DropError(
-                f"row {number} has {len(row)} cells and the header has {width}: {text[:200]!r}",
+                f"row {number} has {len(row)} cells and the header has {width}: {_quoted(text, table)}",
                 f"Put quotes around values that contain {layout.delimiter!r}, such as decimal commas.",
                 table.name,
                 part.name,
@@ -164,13 +169,19 @@ def _ragged_cells(
     return cells, np.array([number for number, _ in ragged])
 
 
+def _quoted(text: str, table: Table) -> str:
+    return "(not shown, as it may hold names)" if table.private else repr(text[:200])
+
+
 def _check_quotes(values: pa.Array, layout: _Layout, part: Part, table: Table) -> None:
     """An unclosed quote would swallow the rows below it without a trace."""
     cell = f"[^\\n{layout.delimiter}]*"
     whole_row = f"\\n({cell}[{layout.delimiter}]){{{min(len(layout.names) - 1, 999)}}}"
     broken = values.filter(pc.match_substring(values, "\n"))
     if len(broken) and len(found := broken.filter(pc.match_substring_regex(broken, whole_row))):
-        title = f"a quote is opened and not closed at {found[0].cast(pa.string()).as_py()[:80]!r}"
+        title = (
+            f"a quote is opened and not closed at {_quoted(found[0].cast(pa.string()).as_py()[:80], table)}"
+        )
         raise DropError(title, "Remove the stray quote.", table.name, part.name)
 
 
@@ -180,23 +191,29 @@ def _check_ending(text: str, layout: _Layout, part: Part, table: Table) -> None:
         is_closed = raw.read().rstrip(b"\0").endswith((b"\n", b"\r"))
     is_short = len(_split(text, layout.delimiter)) < len(layout.names)
     if is_short and not is_closed and text.strip("\x1a \t") and not FOOTER.fullmatch(text):
-        title = f"the file is cut off in the middle of a row: {text[:200]!r}"
+        title = f"the file is cut off in the middle of a row: {_quoted(text, table)}"
         raise DropError(title, "Send it again once it has been written in full.", table.name, part.name)
 
 
 def raw_batches(
-    parts: list[Part], table: Table, settings: TableSettings, findings: list[Finding]
+    parts: list[Part],
+    table: Table,
+    settings: TableSettings,
+    findings: list[Finding],
+    errors: list[DropError] | None = None,
 ) -> Iterator[pa.Table]:
     """The table's columns as dictionary-encoded text, with `file` and `row`. There is at least one batch.
 
     Only studentVle comes in several. What is wrong with whole files is added to `findings`.
+    With `errors`, a missing column is added to them and read as blank.
     """
     setting = "max_click_rows" if table is STUDENT_VLE else "max_table_rows"
     limit = getattr(settings, setting)
     pending, waiting, total = [_batch(({}, np.array([], int)), "", table)], 0, 0
     filled, others = [], []
-    for part in parts:
-        before, last_row = total, 0
+    queue = deque(parts)
+    while queue:
+        part, before, last_row = queue.popleft(), total, 0
         try:
             for cells in _cells(part, table, limit - total, setting):
                 pending.append(_without_clutter(_batch(cells, part.name, table), table))
@@ -204,13 +221,19 @@ def raw_batches(
                 last_row = max(last_row, cells[1].max())
                 if total > limit:
                     raise over_limit(f"The number of rows in {table.name}", limit, setting)
-                if table is STUDENT_VLE and waiting >= BATCH_ROWS:
+                if setting == "max_click_rows" and waiting >= BATCH_ROWS:
                     yield _joined(pending)
                     pending, waiting = [pending[0]], 0
+        except MissingColumnError as error:
+            if errors is None:
+                raise
+            errors.append(error)
+            table = table.lacking([error.finding.column])
+            queue.appendleft(part)
         except NotThisTableError as error:
             others.append(error)
             is_part = is_plainly_named(part.name, table.name) and part.path.stat().st_size
-            if is_part or len(others) == len(parts):
+            if is_part or (len(others) == len(parts) and not table.optional):
                 raise
             title = f"left out, because {error.finding.title}"
             remedy = f"If it is a part of {table.name}, send it again."

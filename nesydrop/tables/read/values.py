@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -13,6 +13,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from nesydrop.tables.read.dates import (
+    EPOCH,
+    FIRST_DATE,
+    UNIX_TIME,
+    day_comes_first,
+    from_serial,
+    read_date,
+    read_timestamps,
+)
 from nesydrop.tables.schema import Kind, Table, fold
 from nesydrop.tables.validate.findings import FaultyRow
 
@@ -25,21 +34,20 @@ class Unreadable:
 
 _MISSING = frozenset(("", "?", "\\n", "null", "(null)", "[null]", "<null>", "nan", "<na>", "#n/a", "n/a"))
 _MISSING_UNLESS_CODE = _MISSING | {"na", "none", "nat", ".", "-", "--"}
+_MISSING_TEXT = frozenset(("", "?", "\\N", "NULL", "null", "NA", "N/A", "#N/A", "NaN", "nan", "None", "<NA>"))
+"""In names and titles case counts, since Na and Nan are names."""
 _TRUTH = dict.fromkeys(("y", "yes", "t", "true", "1", "1.0", "1,0", "-1"), True) | dict.fromkeys(
     ("n", "no", "f", "false", "0", "0.0", "0,0"), False
 )
-_SYNONYMS = {"male": "m", "female": "f", "passed": "pass", "failed": "fail", "withdrew": "withdrawn"}
+_SYNONYMS = {"male": "m", "female": "f"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b"))
 _SPACED = re.compile(r"-?[1-9]\d{0,2}( \d{3})+")
 _LARGEST = 1e9
-_TIME = r"(?:[ T]\d\d?:\d\d.*)?"
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})" + _TIME)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 FAULTS = ("unreadable", "missing", "unmatched", "repeated")
 """Columns added for the suites to check. Each is null, or names the row's column that has that fault."""
-_NUMERIC = (Kind.WHOLE, Kind.NUMBER, Kind.FLAG)
+_NUMERIC = (Kind.WHOLE, Kind.DAY, Kind.NUMBER, Kind.FLAG)
 
 
 def read_values(texts: Sequence[str], kind: Kind, known: Sequence[str] = ()) -> list[Value | Unreadable]:
@@ -47,6 +55,9 @@ def read_values(texts: Sequence[str], kind: Kind, known: Sequence[str] = ()) -> 
 
     `known` are the usual spellings of the column's categories or codes.
     """
+    if kind is Kind.TEXT:
+        words = (" ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split()) for text in texts)
+        return [None if text in _MISSING_TEXT else text for text in words]
     texts = [tidy(text) for text in texts]
     missing = _MISSING if kind is Kind.CODE else _MISSING_UNLESS_CODE
     read = _reader(kind, texts, known)
@@ -83,11 +94,13 @@ def _reader(kind: Kind, texts: list[str], known: Sequence[str]) -> Callable[[str
         case Kind.FLAG:
             return lambda text: float(_TRUTH[text.lower()] if text.lower() in _TRUTH else _bit(text))
         case Kind.WHOLE:
-            return partial(_whole, among_plain=any(text.lstrip("-").isdigit() for text in texts))
+            return partial(_whole, among_plain=_any_plain(texts))
         case Kind.NUMBER:
             return lambda text: _number(text.removesuffix("%").rstrip())
-        case Kind.DATE:
-            return partial(_date, day_first=_day_comes_first(texts))
+        case Kind.DAY | Kind.DATE:
+            return partial(_day, among_plain=_any_plain(texts), day_first=day_comes_first(texts))
+        case Kind.MARK | Kind.TEXT:
+            return str
 
 
 def _identifier(text: str) -> str:
@@ -120,15 +133,9 @@ def _band(text: str) -> str:
     """Of the ten bands, 10-20 is the one that a spreadsheet takes for a date: October 20th, or 2020."""
     if band := re.fullmatch(r"(\d{1,2}) ?%? ?(?:[-\u2013]|to) ?(\d{2,3}) ?%?", text):
         return f"{int(band[1])}-{int(band[2])}%"
-    parts = re.findall(r"\d+|[^\W\d]+", _from_serial(text).lower())
+    parts = re.findall(r"\d+|[^\W\d]+", from_serial(text).lower())
     october = any(re.fullmatch(r"10|o[ck]t\w*|ott\w*|out\w*", part) for part in parts)
     return "10-20%" if october and {"20", "2020"} & set(parts) else text
-
-
-def _from_serial(text: str) -> str:
-    """A spreadsheet's count of days, as a date. Other text is unchanged."""
-    serial = re.fullmatch(r"([345]\d{4})(\.0)?", text)
-    return str(date(1899, 12, 30) + timedelta(days=int(serial[1]))) if serial else text
 
 
 def _number(text: str) -> float:
@@ -136,6 +143,10 @@ def _number(text: str) -> float:
     if not _NUMBER.fullmatch(text) or abs(float(text)) > _LARGEST:
         raise ValueError(text)
     return float(text) + 0.0
+
+
+def _any_plain(texts: list[str]) -> bool:
+    return any(text.lstrip("-").isdigit() for text in texts)
 
 
 def _whole(text: str, among_plain: bool) -> float:
@@ -155,57 +166,83 @@ def _bit(text: str) -> bool:
     return {0.0: False, 1.0: True}[_number(text)]
 
 
-def _day_comes_first(texts: list[str]) -> bool | None:
-    """Settled by any date in the column that can be read only one way."""
-    dates = [found for text in texts if (found := _YEAR_LAST.fullmatch(text))]
-    day_first = any(int(found[1]) > 12 or found[2] == "." for found in dates)
-    return day_first if day_first != any(int(found[3]) > 12 for found in dates) else None
+def _day(text: str, among_plain: bool, day_first: bool | None) -> float:
+    """A count of days as it is, and a calendar date as its ordinal."""
+    try:
+        return float(read_date(text, day_first).toordinal())
+    except ValueError:
+        if (days := _whole(text, among_plain)) >= FIRST_DATE:
+            raise
+        return days
 
 
-def _date(text: str, day_first: bool | None) -> str:
-    text = _from_serial(text)
-    if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)" + _TIME + r"|(\d{4})(\d\d)(\d\d)", text):
-        year, month, day = (int(part) for part in found.groups() if part)
-    elif found := _YEAR_LAST.fullmatch(text):
-        year, month, day = int(found[4]), int(found[1]), int(found[3])
-        if day_first is None and day != month:
-            raise ValueError("day and month are ambiguous")
-        month, day = (day, month) if day_first else (month, day)
-    elif found := re.fullmatch(r"(?=.*\b(\d\d?)\b)(?=.*\b([a-z]{3})[a-z]*\b).*\b(\d{4})", text.lower()):
-        year, month, day = int(found[3]), _MONTHS.index(found[2]) + 1, int(found[1])
-    else:
-        raise ValueError(text)
-    if not 1900 <= year <= 2200:
-        raise ValueError(text)
-    return date(year, month, day).isoformat()
+def _read_days(raw: pa.Table, table: Table, time_zone: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each column of days or dates, the ordinal or day of its distinct texts, and which are unreadable.
+
+    The columns are read together, since one may show how the others are written.
+    """
+    names = [column.name for column in table.columns if column.kind in (Kind.DAY, Kind.DATE)]
+    distinct = [raw[name].combine_chunks().dictionary for name in names]
+    texts = pd.Series(pa.chunked_array(distinct, pa.string()), dtype="str")
+    is_untidy = ~texts.str.fullmatch(r"([\w+-][\w:.+-]*( [\w:.+-]+)*)?") if names else texts.notna()
+    texts[is_untidy] = [tidy(text) for text in texts[is_untidy]]
+    values = read_timestamps(texts, time_zone)
+    rest = np.flatnonzero(np.isnan(values))
+    read = read_values(texts.iloc[rest].tolist(), Kind.DAY)
+    is_unreadable = np.zeros(len(texts), bool)
+    is_unreadable[rest] = [isinstance(value, Unreadable) for value in read]
+    values[rest] = [value if isinstance(value, float) else np.nan for value in read]
+    values[(values == EPOCH) | ((values == 0) & texts.str.fullmatch(UNIX_TIME).any())] = np.nan
+    ends = np.cumsum([len(column) for column in distinct], dtype=int)
+    return dict(
+        zip(names, zip(np.split(values, ends), np.split(is_unreadable, ends), strict=True), strict=False)
+    )
+
+
+def _read_column(
+    texts: pa.Array, kind: Kind, known: Sequence[str], days: tuple[np.ndarray, np.ndarray] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The value of each distinct text, missing if it has none, and which of them are unreadable."""
+    if days is None:
+        read = read_values(texts.to_pylist(), kind, known)
+        is_unreadable = np.array([isinstance(value, Unreadable) for value in read], bool)
+        return np.where(is_unreadable, np.array(None), np.array(read, object)), is_unreadable
+    if kind is Kind.DAY:
+        return days
+    dates = [str(date.fromordinal(int(day))) if day >= FIRST_DATE else None for day in days[0]]
+    return np.array(dates, object), days[1] | (days[0] < FIRST_DATE)
 
 
 @dataclass(frozen=True)
 class RowBatch:
+    """Some rows of a table, as they were sent and as they were read."""
+
     table: Table
     raw: pa.Table
     rows: pd.DataFrame
     """Numbers as floats, text as categoricals with sorted categories, and the FAULTS."""
 
     @classmethod
-    def read(cls, raw: pa.Table, table: Table, spellings: Mapping[str, Sequence[str]]) -> "RowBatch":
+    def read(
+        cls, raw: pa.Table, table: Table, spellings: Mapping[str, Sequence[str]], time_zone: str = "UTC"
+    ) -> "RowBatch":
         """Each distinct text is read once, which is what makes tolerant reading of 100M rows cheap."""
         names = [column.name for column in table.columns]
         sound = pd.Categorical.from_codes(np.full(len(raw), -1, np.int8), pd.Index(names))
         columns: dict[str, Any] = {}
-        faults = []
+        faults, days = [], _read_days(raw, table, time_zone)
         for column in table.columns:
             cells = raw[column.name].combine_chunks()
             codes = cells.indices.to_numpy()
-            read = read_values(cells.dictionary.to_pylist(), column.kind, spellings.get(column.name, ()))
-            is_unreadable = np.array([isinstance(value, Unreadable) for value in read], bool)
-            is_blank = np.array([value is None for value in read], bool)
-            for fault, where in (("unreadable", is_unreadable), ("missing", is_blank & (not column.blank))):
+            known = spellings.get(column.name, ())
+            values, is_unreadable = _read_column(cells.dictionary, column.kind, known, days.get(column.name))
+            is_blank = pd.isna(values)
+            is_missing = is_blank & ~is_unreadable & (not column.blank and not column.inferred)
+            for fault, where in (("unreadable", is_unreadable), ("missing", is_missing)):
                 if where.any():
                     faults.append((fault, column.name, where[codes]))
-            values = np.where(
-                is_unreadable | is_blank, np.array(column.default, object), np.array(read, object)
-            )
+            if column.default is not None:
+                values = np.where(is_blank, np.array(column.default, object), values)
             if column.kind in _NUMERIC:
                 columns[column.name] = values.astype(float).take(codes)
             else:
@@ -222,6 +259,11 @@ class RowBatch:
         """Record a fault on rows that have none yet, so that one cause is reported once."""
         if where.any():
             self.rows.loc[where & self.rows[list(FAULTS)].isna().all(axis=1).to_numpy(), fault] = column
+
+    def only(self, kept: np.ndarray) -> "RowBatch":
+        if kept.all():
+            return self
+        return RowBatch(self.table, self.raw.filter(kept), self.rows[kept].reset_index(drop=True))
 
     def text(self, positions: np.ndarray) -> pd.DataFrame:
         """These rows as they were sent, with `file` and `row`."""

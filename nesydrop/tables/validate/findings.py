@@ -68,8 +68,12 @@ class DropError(NesyDropError):
         super().__init__(str(self.finding) if remedy else title)
 
 
-def over_limit(what: str, limit: float, setting: str) -> DropError:
-    return DropError(
+class LimitError(DropError):
+    """The drop is too large to go on reading."""
+
+
+def over_limit(what: str, limit: float, setting: str) -> LimitError:
+    return LimitError(
         f"{what} is past the limit of {limit:,}",
         f"If that is intended and the machine has room, raise tables.{setting} in params.yaml.",
     )

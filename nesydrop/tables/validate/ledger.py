@@ -54,7 +54,7 @@ class Ledger:
             elif check.meta.then == "blank":
                 for column in (c for c in self.table.columns if c.name == check.column):
                     rows.loc[broken, column.name] = column.default
-        stays &= rows[[c.name for c in self.table.columns if not c.blank]].notna().all(axis=1).to_numpy()
+        stays &= rows[[c.name for c in batch.table.columns if not c.blank]].notna().all(axis=1).to_numpy()
         self.rows, self.rows_set_aside = self.rows + len(rows), self.rows_set_aside + int((~stays).sum())
         noted = np.flatnonzero(~stays | (reasons >= 0))[: KEPT_ROWS - sum(map(len, self._set_aside))]
         if len(noted):
@@ -89,6 +89,8 @@ class Ledger:
                 title += f" ({_REFERENTS[column]})"
             elif values := sorted(self._new_values[number]):
                 title += ": " + listed([value[:40] for value in values])
+            elif check.type == "expect_column_values_to_be_between":
+                title += f" ({self.suite.path.parent.name}/{self.suite.path.name} allows {_range(check)})"
             if level is not Level.BLOCK:
                 remedy = f"{_OUTCOMES[check.meta.then]} {remedy}".strip()
             files = self._files[number, column]
@@ -109,3 +111,8 @@ class Ledger:
             self._examples[number, column] += batch.examples(
                 at[: EXAMPLES - len(self._examples[number, column])]
             )
+
+
+def _range(check: Check) -> str:
+    low, high = check.kwargs.get("min_value"), check.kwargs.get("max_value")
+    return f"up to {high}" if low is None else f"{low} or more" if high is None else f"{low} to {high}"

@@ -3,16 +3,11 @@
 from collections.abc import Iterator
 from datetime import date
 
-import numpy as np
-import pandas as pd
-
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.dataset_writer import ClickSpill
 from nesydrop.tables.validate.findings import Finding, Level, listed
 
-FEWEST_MARKS = 10
-MARKED_WITHIN_DAYS = 42
 RECENT_DAYS, RECENT_STRAYS, RECENT_STRAY_SHARE = 7, 20, 0.05
 
 
@@ -76,43 +71,3 @@ def recent_strays(
             title = f"too many of {course.name}'s clicks in the last {RECENT_DAYS} days had to be set aside"
             remedy = "Its students would seem less active than they are. Correct the rows set aside."
             yield Finding(Level.BLOCK, title, remedy, "studentVle", count=strays)
-
-
-def mark_scale(courses: list[Course], submissions: pd.DataFrame) -> Iterator[Finding]:
-    """Marks from 0 to 1 lie within 0 to 100, and would put every student in need of score support."""
-    marks = submissions.dropna(subset="score")
-    suspect = pd.Series(False, marks.index)
-    for key in ("cohort", "id_assessment"):
-        groups = marks.groupby(key)
-        is_tiny = groups.score.transform("max").between(0, 1, inclusive="right")
-        suspect |= is_tiny & (groups.score.transform("size") >= FEWEST_MARKS)
-    # The scale may also have changed partway through an assessment's marking.
-    fractions = marks.score.between(0, 1, inclusive="neither")
-    suspect |= fractions & (fractions.groupby(marks.id_assessment).transform("sum") >= FEWEST_MARKS)
-    if suspect.any():
-        names = [courses[cohort].name for cohort in marks.cohort[suspect].unique()]
-        ids = list(marks.id_assessment[suspect].unique())
-        title = f"marks are on a 0-1 scale in {listed(names)} (assessments {listed(ids)})"
-        remedy = "Export marks out of 100."
-        yield Finding(
-            Level.BLOCK, title, remedy, "studentAssessment", column="score", count=int(suspect.sum())
-        )
-
-
-def blank_columns(courses: list[Course], rows: dict[str, pd.DataFrame], as_of: date) -> Iterator[Finding]:
-    """Any one mark or leaving date may be blank, but not all of a cohort's."""
-    today = np.array([course.day_of(as_of) for course in courses])
-    work = rows["studentAssessment"]
-    marks = work[work.date_submitted <= today[work.cohort] - MARKED_WITHIN_DAYS].groupby("cohort").score
-    key = ["cohort", "id_student"]
-    withdrawn = rows["studentInfo"].loc[rows["studentInfo"].final_result == "Withdrawn", key]
-    leaving = withdrawn.merge(rows["studentRegistration"], on=key).groupby("cohort").date_unregistration
-    for values, table, column, title in (
-        (marks, "studentAssessment", "score", "no submission has a mark"),
-        (leaving, "studentRegistration", "date_unregistration", "no withdrawn student has a leaving date"),
-    ):
-        blank = values.size()[(values.count() == 0) & (values.size() >= FEWEST_MARKS)]
-        if len(blank):
-            title += f" in {listed([courses[cohort].name for cohort in blank.index])}"
-            remedy = "Check that the export fills this column."
-            yield Finding(Level.WARN, title, remedy, table, column=column, count=int(blank.sum()))

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, NonNegativeInt
 
 from nesydrop.errors import NesyDropError
+from nesydrop.shipped import shipped_suites
 from nesydrop.tables.schema import TABLES
 from nesydrop.tables.validate.findings import Level
 
@@ -120,10 +121,16 @@ class Suite:
 
 
 def read_suites(folder: Path) -> dict[str, Suite]:
+    """An optional table that has no suite in `folder` gets the shipped one."""
     import great_expectations as gx
 
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = {"globally": False}  # type: ignore[assignment]
     asset = context.data_sources.add_pandas("drop").add_dataframe_asset("rows")
     batches = asset.add_batch_definition_whole_dataframe("batch")
-    return {table: Suite(folder / f"{table}.json", context, batches) for table in TABLES}
+    suites = {}
+    for name, table in TABLES.items():
+        path = folder / f"{name}.json"
+        is_shipped = table.optional and not path.exists()
+        suites[name] = Suite(shipped_suites() / path.name if is_shipped else path, context, batches)
+    return suites

@@ -37,6 +37,8 @@ class Validation:
     """By table, the rows set aside or blanked, as they were sent."""
     suite_results: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)
     """By table, Great Expectations' result for each expectation."""
+    roster: pd.DataFrame | None = None
+    """Of an accepted drop that has one. It is no part of the data version."""
 
     @property
     def accepted(self) -> bool:
