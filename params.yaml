@@ -31,8 +31,33 @@ operations:
   # needs. With null, nothing is deleted.
   keep_days: null
 
-# Limits on a drop, and how its feeds are judged.
+# How a drop is read: the institution's own words, and the limits.
 tables:
+  # Your words for kinds of resource, as in {"Diskussion": "forumng"}. The usual targets are forumng,
+  # oucontent, homepage, subpage, resource, url and quiz. Moodle's and Canvas's words need no entry.
+  activity_types: {}
+  # Your words for work that a tutor marks (TMA), work that a computer marks (CMA) and exams (Exam).
+  assessment_types: {}
+  # Your words for Distinction, Pass, Fail and Withdrawn. With null, the result is not known yet.
+  outcomes: {}
+  # Each grade as a mark out of 100: by default, about the middle of its band in Moodle and Canvas. With
+  # null, the work is done and has no mark.
+  letter_grades:
+    "A+": 99.0
+    "A": 96.0
+    "A-": 91.0
+    "B+": 88.0
+    "B": 85.0
+    "B-": 81.0
+    "C+": 78.0
+    "C": 75.0
+    "C-": 71.0
+    "D+": 68.0
+    "D": 65.0
+    "D-": 61.0
+    "F": 30.0
+    "complete": null
+    "incomplete": 0.0
   # Encoding of text files, such as cp1252. Unset, they are Unicode (UTF-8 or UTF-16).
   encoding: null
   # Largest drop, as delivered.

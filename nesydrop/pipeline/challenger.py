@@ -65,9 +65,7 @@ def make_challenger(
         rows = held_out_rows(workspace, model_folder, origin, share)
         _log_accuracy(run, rows)
         run.client.log_text(run.id, params_text(settings), PARAMS)
-        save_pyfunc(
-            model_folder, scratch / "pyfunc", workspace.suites, settings.tables, origin.outcomes_through
-        )
+        save_pyfunc(model_folder, scratch / "pyfunc", workspace.suites, settings, origin.outcomes_through)
         return workspace.registry.register(run, scratch / "pyfunc", origin)
 
 

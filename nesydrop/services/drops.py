@@ -10,9 +10,8 @@ from pathlib import Path, PurePosixPath
 from nesydrop.errors import NesyDropError
 from nesydrop.services.store import Entry
 from nesydrop.settings.tables import TableSettings
-from nesydrop.tables.read.files import check_size, is_table_file
+from nesydrop.tables.read.files import MARKER, check_size, is_table_file
 
-MARKER = "_SUCCESS"
 PARTIAL_SUFFIXES = (".part", ".partial", ".filepart", ".tmp", ".crdownload", "._copying_")
 ABANDONED = timedelta(hours=6)
 """A partial file untouched for this long is debris, not an upload."""

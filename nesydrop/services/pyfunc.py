@@ -20,6 +20,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.model.scoring import score_cohort
 from nesydrop.model.serialization import load_model
 from nesydrop.services.drops import local_drop
+from nesydrop.settings import Settings
 from nesydrop.settings.tables import TableSettings
 from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.validate.plausibility import held_back
@@ -56,6 +57,7 @@ class DropScorer(PythonModel):
         self.network = load_model(Path(context.artifacts["network"]))
         self.suites = Path(context.artifacts["expectations"])
         self.settings = TableSettings.model_validate(context.model_config["tables"])
+        self.time_zone = context.model_config.get("time_zone", "UTC")
         self.outcomes_through = date.fromisoformat(context.model_config["outcomes_through"])
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
@@ -71,7 +73,9 @@ class DropScorer(PythonModel):
         frames = []
         with TemporaryDirectory() as scratch:
             with local_drop(drop, Path(scratch), self.settings) as local:
-                dataset = read_drop(local, Path(scratch, "tables"), self.settings, self.suites, as_of)
+                dataset = read_drop(
+                    local, Path(scratch, "tables"), self.settings, self.suites, as_of, self.time_zone
+                )
             held = held_back(dataset, as_of)
             for course in dataset.running(as_of):
                 if course.name in held:
@@ -86,7 +90,7 @@ class DropScorer(PythonModel):
 
 
 def save_pyfunc(
-    network: Path, folder: Path, suites: Path, settings: TableSettings, outcomes_through: date
+    network: Path, folder: Path, suites: Path, settings: Settings, outcomes_through: date
 ) -> None:
     """Wrap a model's saved form. It is stored as code and safetensors, and nothing is pickled."""
     with TemporaryDirectory() as scratch, warnings.catch_warnings():
@@ -102,7 +106,8 @@ def save_pyfunc(
             python_model=str(entry),
             artifacts=artifacts,
             model_config={
-                "tables": settings.model_dump(mode="json"),
+                "tables": settings.tables.model_dump(mode="json"),
+                "time_zone": settings.operations.time_zone,
                 "outcomes_through": str(outcomes_through),
             },
             signature=ModelSignature(_schema(INPUTS), _schema(OUTPUTS)),
