@@ -3,13 +3,17 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
 # PyPI's Linux build of torch brings 3 GB of CUDA libraries, so the CPU build is the default.
-# For a GPU node: make setup TORCH_INDEX=https://pypi.org/simple
+# For a GPU node: make setup TORCH_INDEX=https://pypi.org/simple (NVIDIA driver 580 or later)
 TORCH := torch==2.13.0
 TORCH_INDEX ?= $(if $(filter Linux,$(shell uname -s)),https://download.pytorch.org/whl/cpu,https://pypi.org/simple)
 
 .PHONY: setup lock lint test
 
+# An index that is named replaces the build that is installed, which later runs of `make` then keep.
 setup: .venv/.installed
+ifneq ($(origin TORCH_INDEX),file)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --index-url $(TORCH_INDEX) --reinstall-package torch $(TORCH)
+endif
 
 .venv/.installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -21,6 +21,9 @@ operations:
   training_wait_hours: 2.0
   # Airflow stops a training that takes longer.
   training_timeout_hours: 6.0
+  # With cuda, training fails if it has no GPU. With auto it uses one if it can, and logs which.
+  # NESYDROP_DEVICE takes its place when set, for scoring too.
+  training_device: "auto"
   # Airflow stops any other task that takes longer.
   task_timeout_hours: 1.0
   # How often Airflow retries a task after an outage or a crash.

@@ -65,7 +65,8 @@ def alert(subject: str, detail: str, link: str | None = None) -> None:
 def alert_on_failure(context: Context) -> None:
     task = context["ti"]
     cause = context.get("exception") or "It was killed, or no worker took it."
-    alert(f"{task.dag_id}.{task.task_id} failed", f"Run {task.run_id}: {cause}", task.log_url)
+    link = getattr(cause, "report_url", None) or task.log_url  # A refused drop has a report.
+    alert(f"{task.dag_id}.{task.task_id} failed", f"Run {task.run_id}: {cause}", link)
 
 
 class Link(BaseOperatorLink):

@@ -16,9 +16,11 @@ RUN uv pip install --no-deps --index-url "$TORCH_INDEX" torch==2.13.0
 COPY . /source
 RUN uv pip install --constraints requirements.lock ".[cluster,evaluate,explain,ingest]"
 
-# PyPI's Linux build of torch brings the CUDA libraries with it. The host supplies only the driver.
+# These builds of torch bring the CUDA libraries with them. The host supplies only the driver: 580 or later
+# for PyPI's. For an older one, name an index such as https://download.pytorch.org/whl/cu126.
 FROM cpu-packages AS cuda-packages
-RUN uv pip install --constraints requirements.lock --reinstall-package torch torch==2.13.0
+ARG CUDA_INDEX=https://pypi.org/simple
+RUN uv pip install --index-url "$CUDA_INDEX" --reinstall-package torch torch==2.13.0
 
 FROM base AS runtime
 ENV PATH=/opt/venv/bin:$PATH AIRFLOW_HOME=/airflow

@@ -36,6 +36,7 @@ x-airflow-environment: &airflow-environment
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
   AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run docker/write-secrets}
   AIRFLOW__CORE__LOAD_EXAMPLES: "false"
+  AIRFLOW__CORE__PLUGINS_FOLDER: /workspace/plugins
   AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL: "300"
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2:///airflow
   AIRFLOW__LOGGING__BASE_LOG_FOLDER: /airflow/logs
@@ -47,7 +48,7 @@ x-airflow-environment: &airflow-environment
   NESYDROP_DROP: ${NESYDROP_DROP:-s3://${S3_BUCKET:-nesydrop}/drop}
   NESYDROP_MLFLOW_URL: http://127.0.0.1:${MLFLOW_PORT:-5000}
   NESYDROP_STORE: s3://${S3_BUCKET:-nesydrop}/store
-  NESYDROP_STORE_URL: ${NESYDROP_STORE_URL:-}
+  NESYDROP_STORE_URL: ${NESYDROP_STORE_URL:-http://127.0.0.1:${AIRFLOW_PORT:-8080}/nesydrop}
   NESYDROP_WEBHOOK_URL: ${NESYDROP_WEBHOOK_URL:-}
 
 x-cpu-image: &cpu-image
@@ -74,6 +75,7 @@ x-rclone: &rclone
     RCLONE_CONFIG_STORE_PROVIDER: Other
     RCLONE_CONFIG_STORE_ENV_AUTH: "true"
     RCLONE_CONFIG_STORE_ENDPOINT: ${S3_ENDPOINT:-http://s3:8333}
+    RCLONE_CONFIG_STORE_REGION: ${S3_REGION:-us-east-1}
   depends_on: [s3]
 
 services:
@@ -109,7 +111,12 @@ services:
 
   bucket:
     <<: *rclone
-    command: [mkdir, --retries=30, --retries-sleep=1s, "store:${S3_BUCKET:-nesydrop}"]
+    # A bucket that is there already needs no permission to create one.
+    entrypoint: [sh, -c]
+    command:
+      - >-
+        rclone lsd --low-level-retries=1 --retries=1 "store:${S3_BUCKET:-nesydrop}"
+        || rclone mkdir --retries=30 --retries-sleep=1s "store:${S3_BUCKET:-nesydrop}"
 
   # Copies drops in and reports out: docker compose run --rm files ls store:nesydrop
   files:
@@ -117,6 +124,7 @@ services:
     profiles: [tools]
     environment:
       <<: *rclone-environment
+      RCLONE_CONFIG_STORE_NO_CHECK_BUCKET: "true"
       # Oldest first and one at a time, so that a drop's _SUCCESS arrives after its tables.
       RCLONE_CHECK_FIRST: "true"
       RCLONE_ORDER_BY: modtime,ascending
@@ -188,7 +196,14 @@ services:
   gpu-worker:
     <<: *airflow
     profiles: [gpu]
-    build: {context: .., dockerfile: docker/Dockerfile, target: cuda}
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+      target: cuda
+      args: {CUDA_INDEX: "${CUDA_INDEX:-https://pypi.org/simple}"}
+    environment:
+      <<: *airflow-environment
+      NESYDROP_DEVICE: ${GPU_WORKER_DEVICE:-cuda}
     command: >-
       airflow celery worker --skip-serve-logs --without-mingle --without-gossip --celery-hostname gpu@%h
       --queues gpu --concurrency 1

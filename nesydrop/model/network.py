@@ -168,7 +168,3 @@ class NeSyDrop(nn.Module):
 
 def _short_range_head(width: int) -> nn.Module:
     return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(FORECASTS)))
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")

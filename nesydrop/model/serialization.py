@@ -8,7 +8,8 @@ from pydantic import TypeAdapter
 from safetensors.torch import load_file, save_file
 
 from nesydrop.errors import NesyDropError
-from nesydrop.model.network import NeSyDrop, best_device
+from nesydrop.model.device import best_device
+from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import Preset
 from nesydrop.model.recovery import Recovery
 from nesydrop.settings.cohorts import CohortSettings

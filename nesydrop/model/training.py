@@ -1,5 +1,6 @@
 """Training, from examples to a model. In `live`, each step samples a few snapshots and their students."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -12,14 +13,17 @@ import torch
 from nesydrop.cohorts.examples import Example, gather_examples
 from nesydrop.errors import NesyDropError
 from nesydrop.model.curriculum import follow_curriculum
+from nesydrop.model.device import best_device, describe
 from nesydrop.model.loss import Batch, atom_loss, catching_up_loss, dropout_loss, in_loss, short_range_loss
-from nesydrop.model.network import NeSyDrop, best_device
+from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import Preset, configured_preset
 from nesydrop.model.recovery import count_recoveries
 from nesydrop.progress import with_progress
 from nesydrop.settings import Settings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
+
+log = logging.getLogger(__name__)
 
 SNAPSHOTS = 3
 """In each step. A pass costs much the same whatever its size, so there are few, of many students."""
@@ -111,6 +115,7 @@ def train_on_courses(
     dataset: Dataset, courses: tuple[Course, ...], as_of: date, settings: Settings, cache: Path | None = None
 ) -> Training:
     """Train the preset that `settings` names. The graphs are kept in the folder `cache` for next time."""
+    log.info("Training on %s.", describe(best_device(settings.operations.training_device)))
     preset = configured_preset(settings.model)
     examples = gather_examples(
         dataset,
@@ -144,7 +149,7 @@ def train_model(
     stride = sum(len(example.dropout) for example in examples) // SCALING_ROWS + 1
     rows = np.concatenate([example.graph.nodes["student"][::stride] for example in examples])
     model.encoder.scaling.fit(torch.from_numpy(rows))
-    model.to(best_device())
+    model.to(best_device(settings.operations.training_device))
     if preset.curriculum:
         batches = [Batch.of(example, holdout_share, model.device) for example in examples]
         curves = follow_curriculum(model, batches, validation, random)

@@ -1,10 +1,9 @@
 """Telling the data team that a night needs them."""
 
-import json
 import logging
 import os
 from datetime import UTC, datetime
-from urllib.request import Request, urlopen
+from urllib.parse import parse_qsl, urlencode, urlsplit
 from uuid import uuid4
 
 from nesydrop.pipeline.workspace import Workspace
@@ -12,6 +11,8 @@ from nesydrop.pipeline.workspace import Workspace
 log = logging.getLogger(__name__)
 
 WEBHOOK = "NESYDROP_WEBHOOK_URL"
+UNWANTED = ("version", "title", "type", "attachments")
+"""The other fields of Apprise's own JSON."""
 
 
 def notify(workspace: Workspace, subject: str, detail: str = "", link: str | None = None) -> None:
@@ -21,15 +22,24 @@ def notify(workspace: Workspace, subject: str, detail: str = "", link: str | Non
     detail quotes students' rows.
     """
     log.warning("%s", "\n".join(filter(None, [subject, detail, link])))
-    if webhook := os.environ.get(WEBHOOK):
-        body = json.dumps({"text": "\n".join(filter(None, [f"NeSy-Drop: {subject}", link]))}).encode()
-        try:
-            urlopen(Request(webhook, body, {"Content-Type": "application/json"}), timeout=10).close()
-        except Exception as error:  # Its text may quote the address, which is a secret.
-            log.error("The alert could not be posted to %s: %s.", WEBHOOK, type(error).__name__)
+    if (address := os.environ.get(WEBHOOK)) and not _post(address, f"NeSy-Drop: {subject}\n{link or ''}"):
+        log.error("The alert could not be posted to %s.", WEBHOOK)
     now = datetime.now(UTC)
     try:
         alert = {"time": now.isoformat(), "subject": subject, "detail": detail, "link": link}
         workspace.store.write_json(f"alerts/{now:%Y-%m-%d/%H%M%S}-{uuid4().hex[:8]}.json", alert)
     except Exception as error:
         log.error("The alert could not be stored: %s", error)
+
+
+def _post(address: str, text: str) -> bool:
+    """Apprise knows the webhooks of Teams, Slack and others. Any other web address gets {"text": ...}."""
+    from apprise import Apprise, AppriseAsset
+
+    logging.getLogger("apprise").disabled = True  # It may quote the address, which is a secret.
+    sender = Apprise(asset=AppriseAsset(image_url_mask="", image_url_logo=""))
+    if not sender.add([address]) and (url := urlsplit(address)).scheme in ("http", "https"):
+        query = [(f"-{name}", value) for name, value in parse_qsl(url.query)]
+        query += [(":message", "text"), *((f":{name}", "") for name in UNWANTED)]
+        sender.add([url._replace(scheme=url.scheme.replace("http", "json"), query=urlencode(query)).geturl()])
+    return bool(sender.notify(text.strip()))

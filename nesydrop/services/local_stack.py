@@ -95,6 +95,7 @@ class LocalServers:
             "AIRFLOW__API__BASE_URL": airflow,
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(32),
             "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{airflow}/execution/",
+            "AIRFLOW__CORE__PLUGINS_FOLDER": str(self.workspace / "plugins"),
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.password_file),
             # Scoring holds one slot while it waits for training in another.
             "AIRFLOW__CORE__PARALLELISM": str(max(2, min(os.cpu_count() or 1, MOST_TASKS_AT_ONCE))),
@@ -102,6 +103,7 @@ class LocalServers:
             "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
             # The API server builds its routes on a task's first call, which takes a busy machine a while.
             "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
+            "NESYDROP_STORE_URL": os.environ.get("NESYDROP_STORE_URL") or f"{airflow}/nesydrop",
             "OMP_WAIT_POLICY": "PASSIVE",
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # Torch's usual check would break CUDA in a forked task.
         }

@@ -34,6 +34,9 @@ class OperationSettings(Section):
     """How long scoring waits for the night's retraining."""
     training_timeout_hours: Hours = 6
     """Airflow stops a training that takes longer."""
+    training_device: Literal["auto", "cpu", "cuda"] = "auto"
+    """With cuda, training fails if it has no GPU. With auto it uses one if it can, and logs which.
+    NESYDROP_DEVICE takes its place when set, for scoring too."""
     task_timeout_hours: Hours = 1
     """Airflow stops any other task that takes longer."""
     retries: int = Field(default=3, ge=0)

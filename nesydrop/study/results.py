@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from pydantic_core import to_json
 
-from nesydrop.model.network import best_device
+from nesydrop.model.device import best_device
 from nesydrop.study.cache import CachedResult, Result
 from nesydrop.study.claims import PRINTED, check_claims
 from nesydrop.study.data import TEST_COHORTS, StudyData

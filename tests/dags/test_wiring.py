@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import pendulum
 import pytest
 
 from nesydrop.pipeline.workspace import init_workspace
@@ -70,3 +73,20 @@ def test_only_what_may_pass_by_itself_is_retried(found):
         "DropIncomplete": "RETRY",
         "MemoryError": "DEFAULT",
     }
+
+
+def test_the_manuals_backfill_gives_the_nights_that_it_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path / "airflow"))
+    from airflow.timetables.base import TimeRestriction
+    from airflow.timetables.trigger import CronTriggerTimetable
+
+    manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+    first, last = (pendulum.parse(text) for text in re.findall(r"--(?:from|to)-date (\S+)", manual))
+    (tmp_path / "params.yaml").write_text("operations: {time_zone: Asia/Tokyo}")
+    workspace, nights, interval = init_workspace(tmp_path), [], None
+    timetable = CronTriggerTimetable(workspace.settings.operations.schedule, timezone="Asia/Tokyo")
+    period = TimeRestriction(first, last, catchup=True)
+    while run := timetable.next_dagrun_info(last_automated_data_interval=interval, restriction=period):
+        nights.append(workspace.as_of_at(run.run_after).day)
+        interval = run.data_interval
+    assert nights == list(range(20, 27))

@@ -122,3 +122,15 @@ def test_an_outage_is_told_from_a_wrong_bucket(bucket, dead_address, monkeypatch
 def test_another_kind_of_address_is_refused():
     with pytest.raises(NesyDropError, match="Expected a folder or s3://"):
         open_store("gs://bucket")
+
+
+@pytest.mark.parametrize("store", ["s3"], indirect=True)
+def test_a_pointer_moves_on_a_server_that_refuses_a_quoted_tag(store):
+    def as_ceph_does(params, **_):
+        if '"' in params.get("IfMatch", ""):
+            params["IfMatch"] = "matches nothing"
+
+    store.client.meta.events.register("before-parameter-build.s3.PutObject", as_ceph_does)
+    store.write("latest", b"old")
+    store.update("latest", lambda _: b"new")
+    assert store.read("latest") == b"new"

@@ -61,6 +61,20 @@ class AirflowApi:
     def links(self, run, task, map_index=-1):
         return self.call("GET", f"{_tasks_of(run)}/{task}/links?map_index={map_index}")["extra_links"]
 
+    def every_link(self):
+        """Each button of each task that ran, as (label, address)."""
+        runs = (run for dag in self.dags() for run in self.runs(dag))
+        return {
+            (label, url)
+            for run in runs
+            for task in self.tasks(run).values()
+            if task["state"] in FINISHED
+            for label, url in self.links(run, task["task_id"], task["map_index"]).items()
+        }
+
+    def question(self, run, task):
+        return self.call("GET", f"{_tasks_of(run)}/{task}/-1/hitlDetails")["body"]
+
     def result(self, run, task):
         return self.call("GET", f"{_tasks_of(run)}/{task}/xcomEntries/return_value")["value"]
 

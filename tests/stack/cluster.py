@@ -41,7 +41,9 @@ class Cluster(ExitStack):
         self.ports = dict(zip(names, processes.free_ports(len(names)), strict=True))
         subprocess.run([DOCKER / "write-secrets", folder / ".env"], check=True)
         with (folder / ".env").open("a") as file:
-            file.write("WORKER_QUEUES=default\nNESYDROP_DROP=s3://nesydrop/drops/{as_of}\n")
+            file.write(
+                "WORKER_QUEUES=default\nGPU_WORKER_DEVICE=cpu\nNESYDROP_DROP=s3://nesydrop/drops/{as_of}\n"
+            )
             file.write(f"AIRFLOW_PORT={self.ports['airflow']}\nMLFLOW_PORT={self.ports['mlflow']}\n")
         self.secrets = dotenv_values(folder / ".env")
         self.services = compose_services(folder / ".env")
@@ -55,7 +57,7 @@ class Cluster(ExitStack):
         self._start_postgres()
         self.start("mlflow")
         self.run("migrate", self.command("migrate"))
-        self.run("bucket", ["rclone", *self.command("bucket")])
+        self.run("bucket", [*self.services["bucket"]["entrypoint"], *self.command("bucket")])
         for name in ("airflow", "dag-processor", "worker", "gpu-worker"):
             self.start(name)
         self.airflow = AirflowApi(self.url("airflow"), self.secrets["ADMIN_PASSWORD"])

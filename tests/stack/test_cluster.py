@@ -11,6 +11,7 @@ import requests
 
 from nesydrop.tables.simulation import simulate
 from tests.stack.cluster import Cluster
+from tests.stack.links import check_every_link
 from tests.stack.processes import kill, listening_addresses, wait_until
 
 pytestmark = pytest.mark.services
@@ -82,13 +83,6 @@ def test_training_and_nothing_else_ran_on_the_gpu_worker(cluster, first_night):
     assert "train" not in cluster.tasks_run_by("worker")
 
 
-def test_tasks_link_to_the_validation_report_the_mlflow_run_and_the_cohort_report(cluster, first_night):
-    links = cluster.airflow.links
-    assert links(first_night["ingest"], "store_drop")["Validation report"].endswith("report.html")
-    assert links(first_night["retrain"], "train")["MLflow run"].startswith(cluster.url("mlflow"))
-    assert "/exports/AAA_" in links(first_night["score"], "publish", map_index=0)["Report"]
-
-
 def test_every_server_listens_on_loopback_only(cluster, first_night):
     addresses = listening_addresses(cluster.running.values())
     assert set(cluster.ports.values()) <= {address.port for address in addresses}
@@ -107,8 +101,6 @@ def test_the_monitor_publishes_its_report_and_asks_for_nothing_when_all_is_well(
     cluster.airflow.trigger("monitor", as_of=str(LAST_NIGHT))
     run = cluster.airflow.finished_run("monitor", 1)
     assert cluster.airflow.states(run) == {"review": "success", "request_retraining": "skipped"}
-    report = cluster.airflow.links(run, "review")["Monitor report"]
-    assert "<html" in cluster.files("cat", report.replace("s3://", "store:"))
 
 
 def test_a_backfill_outlasts_an_mlflow_outage_and_skips_training(cluster, university, first_night):
@@ -140,5 +132,11 @@ def test_a_refused_drop_alerts_at_once_and_leaves_the_exports(cluster, universit
         lambda: [each for each in cluster.alerts() if "store_drop" in each["subject"]], "an alert"
     )
     assert "studentVle" in alert[0]["detail"]
-    assert airflow.links(run, "store_drop")["Validation report"].endswith("report.html")
+    assert alert[0]["link"] == airflow.links(run, "store_drop")["Validation report"]
     assert (json.loads(cluster.files(*LATEST)), len(airflow.runs("score"))) == (before, nights)
+
+
+def test_every_link_of_every_task_and_alert_opens_its_page(cluster, first_night):
+    check_every_link(
+        cluster.airflow, cluster.url("mlflow"), cluster.secrets["ADMIN_PASSWORD"], cluster.alerts()
+    )

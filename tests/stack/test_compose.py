@@ -1,12 +1,18 @@
 """What docker/ promises, as far as that can be checked without a Docker engine."""
 
+import os
 import re
 import subprocess
 import tomllib
 from pathlib import Path
+from threading import Thread
 
+import boto3
 import pytest
 from dotenv import dotenv_values
+from flask import request
+from moto.server import create_backend_app
+from werkzeug.serving import make_server
 
 from tests.stack.cluster import DOCKER, compose_services
 
@@ -71,3 +77,30 @@ def test_images_are_pinned_to_a_release_and_to_the_makefiles_torch(services):
     assert all(re.search(r":\d+\.\d+", image) for image in images + re.findall(r"FROM (\S+:\S+)", DOCKERFILE))
     torch = re.compile(r"torch==[\d.]+")
     assert set(torch.findall(DOCKERFILE)) == set(torch.findall((DOCKER.parent / "Makefile").read_text()))
+
+
+def test_a_bucket_that_exists_is_used_in_its_region_with_the_marker_last(env_file, tmp_path):
+    requests, server = [], make_server("127.0.0.1", 0, moto := create_backend_app("s3"), threaded=True)
+    moto.before_request(lambda: requests.append((request.method, request.path, request.authorization)))
+    Thread(target=server.serve_forever, daemon=True).start()
+    endpoint = f"http://127.0.0.1:{server.port}"
+    boto3.client("s3", "us-east-1", None, False, None, endpoint, "test", "test").create_bucket(Bucket="ours")
+    requests.clear()
+    own = f"S3_ENDPOINT={endpoint}\nS3_REGION=eu-west-2\nS3_BUCKET=ours\n"
+    (tmp_path / ".env").write_text(env_file.read_text() + own)
+    services = compose_services(tmp_path / ".env")
+    (drop := tmp_path / "drop").mkdir()
+    (drop / "studentVle.csv").write_bytes(bytes(5_000_000))
+    os.utime(drop / "studentVle.csv", (1e9, 1e9))
+    (drop / "_SUCCESS").touch()
+
+    for name, command in {
+        "bucket": [*services["bucket"]["entrypoint"], *services["bucket"]["command"]],
+        "files": ["rclone", "sync", drop, "store:ours/drop"],
+    }.items():
+        environment = services[name]["environment"] | {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+        subprocess.run(command, env=environment, check=True)
+    server.shutdown()
+    written = [path for method, path, _ in requests if method == "PUT"]
+    assert written == ["/ours/drop/studentVle.csv", "/ours/drop/_SUCCESS"]
+    assert all("/eu-west-2/s3/" in str(signature) for *_, signature in requests)

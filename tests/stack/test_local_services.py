@@ -13,18 +13,19 @@ import pytest
 import requests
 import yaml
 
+from nesydrop.pipeline.audit import audit_log
 from nesydrop.pipeline.ingestion import ingest
 from nesydrop.pipeline.retraining import train
 from nesydrop.pipeline.workspace import Workspace, init_workspace
 from tests.stack import processes
 from tests.stack.airflow_api import AirflowApi
+from tests.stack.links import check_every_link
 
 pytestmark = pytest.mark.services
 
 PARAMS = {
-    "operations": {"schedule": "0 0 29 2 *", "monitor_schedule": "0 0 29 2 *"},
+    "operations": {"schedule": "0 0 29 2 *", "monitor_schedule": "0 0 29 2 *", "settle_seconds": 0},
     "model": {"steps": 150},
-    "promotion": {"needs_approval": True},
 }
 
 
@@ -75,10 +76,13 @@ def wait_for_the_question(airflow, run):
 
 
 def test_a_declined_challenger_does_not_serve_and_is_not_offered_again(local, drop, as_of):
+    """Approval is switched on only now, after Airflow has parsed the DAGs."""
+    (local.root / "params.yaml").write_text(yaml.safe_dump(PARAMS | {"promotion": {"needs_approval": True}}))
     ingest(Workspace.open(local.root), drop, as_of)
     airflow = local.airflow
     run = airflow.trigger("retrain", as_of=str(as_of))
     wait_for_the_question(airflow, run)
+    assert f"]({airflow.links(run, 'gate')['Model card']})" in airflow.question(run, "approve")
     airflow.answer(run, "approve", "decline")
     assert airflow.states(airflow.finished_run("retrain", 1))["decline"] == "success"
     airflow.trigger("retrain", as_of=str(as_of))
@@ -95,6 +99,27 @@ def test_a_challenger_becomes_champion_only_when_a_person_approves(local, as_of)
     airflow.answer(run, "approve", "promote")
     assert airflow.finished_run("retrain", 3)["state"] == "success"
     assert champion(local, local.password).json()["model_version"]["version"] == "2"
+    decisions = [(entry["action"], entry["who"]) for entry in audit_log(Workspace.open(local.root))]
+    assert decisions == [("decline", "admin in Airflow"), ("promotion", "admin in Airflow")]
+
+
+def test_every_link_of_every_task_and_alert_opens_its_page(local, drop, as_of):
+    airflow, workspace = local.airflow, Workspace.open(local.root)
+    airflow.trigger("ingest", as_of=str(as_of), drop=str(drop))
+    airflow.trigger("monitor", as_of=str(as_of))
+    assert [airflow.finished_run(dag, 1)["state"] for dag in ("score", "monitor")] == ["success"] * 2
+    airflow.finished_run("retrain", 4)
+    alerts = [workspace.store.read_json(entry.key) for entry in workspace.store.list("alerts")]
+    check_every_link(airflow, local.mlflow, local.password, alerts)
+    assert workspace.registry.champion().run_url.startswith(local.mlflow)
+
+
+def test_only_reports_are_served_and_only_to_those_signed_in(local):
+    Workspace.open(local.root).store.write("inbox/page.html", b"<p>Not ours")
+    site = f"{local.airflow.url}/nesydrop"
+    for key in ("inbox/page.html", "nights/%2E%2E/inbox/page.html", "nights/none.html"):
+        assert requests.get(f"{site}/{key}", headers=local.airflow.headers, timeout=60).status_code == 404
+    assert "/auth/login" in requests.get(f"{site}/nights/latest.json", timeout=60).url
 
 
 def test_drift_with_something_new_to_learn_starts_a_retraining(local, drop, as_of, tmp_path):
@@ -109,7 +134,7 @@ def test_drift_with_something_new_to_learn_starts_a_retraining(local, drop, as_o
     ingest(Workspace.open(local.root), harsher, as_of)
     airflow = local.airflow
     airflow.trigger("monitor", as_of=str(as_of))
-    (run,) = processes.wait_until(lambda: airflow.runs("retrain")[3:], "the request", 600)
+    (run,) = processes.wait_until(lambda: airflow.runs("retrain")[4:], "the request", 600)
     assert run["run_type"] == "asset_triggered"
     processes.wait_until(lambda: airflow.states(run)["check"] == "success", "the check")
     processes.wait_until(lambda: airflow.states(run)["train"] == "running", "the training")

@@ -46,6 +46,8 @@ class S3Store(Store):
             before, tag = self._get(key)
             if (content := change(before)) is None:
                 return
+            if tag and race % 2:  # Ceph and Spaces refuse a tag in quotes, and other servers one without.
+                tag = tag.strip('"')
             with self._plain_errors():
                 try:
                     self._put(key, content, **({"IfMatch": tag} if tag else {"IfNoneMatch": "*"}))

@@ -1,0 +1,42 @@
+"""Following the links that the data team is given, in a browser, as someone who has yet to sign in."""
+
+import re
+import shutil
+
+from playwright.sync_api import expect, sync_playwright
+
+EXPECTED = {
+    "Validation report": "accepted|refused",
+    "MLflow run": r"version \d",
+    "Model card": "model card",
+    "Report": "at risk",
+    "The night's index": "at risk",
+    "Monitor report": "monitor",
+}
+"""What each button's page says."""
+
+
+def check_every_link(airflow, mlflow, password, alerts):
+    links = airflow.every_link()
+    assert {label for label, _ in links} == set(EXPECTED)
+    assert alerts
+    pages = {url: EXPECTED[label] for label, url in links}
+    for alert in alerts:
+        if alert["link"] not in pages:  # Then it is the log of the task that raised it.
+            pages[alert["link"]] = re.search(r"/tasks/(\w+)", alert["link"])[1]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(
+            http_credentials={"username": "admin", "password": password, "origin": mlflow}
+        )
+        page.set_default_timeout(120_000)
+        page.goto(first := next(url for label, url in links if label == "Report"))
+        page.locator("[name=username]").fill("admin")
+        page.locator("[name=password]").fill(password)
+        page.get_by_role("button", name="Sign in").click()
+        page.wait_for_url(first)
+        for url, words in pages.items():
+            assert url.startswith((airflow.url, mlflow))
+            page.goto("about:blank")
+            assert page.goto(url).ok, url
+            expect(page.locator("body")).to_contain_text(re.compile(words, re.IGNORECASE), timeout=120_000)
