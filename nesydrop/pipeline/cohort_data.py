@@ -1,6 +1,8 @@
 """Gathering a cohort's finished data from its scores, its caseload and their explanations."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +12,34 @@ from nesydrop.cohorts.snapshot import Timeline, cut
 from nesydrop.explain.explanations import explain_cohort
 from nesydrop.explain.results import Explanation
 from nesydrop.interventions.actions import Action, Actions
-from nesydrop.interventions.routing import COLLAPSE, NEVER_STARTED
-from nesydrop.interventions.terms import Basis, Intervention, Severity, Status, Term
+from nesydrop.interventions.contacts import standing
+from nesydrop.interventions.terms import Intervention, Severity, Status, Term
 from nesydrop.model.scoring import Scores, on_track, score_snapshot
-from nesydrop.reports.cohort_data import Card, CohortData, CohortSummary, TrendPoint
+from nesydrop.reports.cohort_data import (
+    Card,
+    CaseCounts,
+    CohortData,
+    CohortSummary,
+    Student,
+    TrendPoint,
+    WarningSign,
+)
 from nesydrop.settings import Settings
-from nesydrop.settings.caseload import CaseloadSettings
 
 DAYS_BACK = (42, 28, 14, 7)
 LIME_BARS = 6
 SHAP_DIMENSIONS = 3
 POPULATION_DIMENSIONS = 5
 NOT_LISTED = "No intervention: the student is not on this night's list."
+DEFINITIONS = {
+    "vle_drop": "No login in over {:.0%} of weeks",
+    "assessment_gap": "Under {:.0%} of the work due is in",
+    "login_inactive": "No login for over {:g} study days",
+    "forum_silent": "No forum visit for over {:g} study days",
+    "score_declining": "Marks fall by over {:g} points an assignment",
+    "low_scores": "An average mark under {:g}%",
+}
+"""Each atom in words, with a place for its threshold."""
 
 
 def earlier_risks(scores: Scores, timeline: Timeline) -> dict[int, pd.Series]:
@@ -44,18 +62,39 @@ def listed_students(
     settings: Settings,
     model_version: str,
     data_version: str,
+    roster: pd.DataFrame | None = None,
+    contacts: pd.DataFrame | None = None,
 ) -> CohortData:
-    """The cohort's data with a card for everyone in its caseload."""
+    """The cohort's data, with a card for everyone in its caseload and the facts of everyone else.
+
+    `roster` and `contacts` are the cohort's own.
+    """
     cases, explanations = cases_by_row(scores, caseload, opted_out), explain_cohort(scores, settings.explain)
     actions = Actions(scores, cases, opted_out, settings.caseload.peer_limit)
     explained = [explanations.students[row] for row in cases.index]
-    data = cohort_data(scores, cases, actions, explained, settings.caseload, earlier, opted_out)
+    details: dict[str, dict[str, Any]] = defaultdict(dict)
+    received = defaultdict(list)
+    if roster is not None:
+        for person in roster[["id_student", "tutor", "name", "email"]].fillna("").to_dict("records"):
+            details[person["id_student"]] = person
+    if contacts is not None:
+        for contact in standing(contacts).itertuples():
+            details[contact.id_student].setdefault("contacts", []).append(contact)
+        for contact in contacts[contacts.record_id != ""].itertuples():
+            received[contact.id_student].append(contact.record_id)
+    data = cohort_data(scores, cases, actions, explained, earlier, opted_out, details)
     largest = [
         [(at, float(sizes[at])) for at in np.argsort(-sizes)[:POPULATION_DIMENSIONS].tolist()]
         for sizes in explanations.population_shap
     ]
     return data.model_copy(
-        update={"population_shap": largest, "model_version": model_version, "data_version": data_version}
+        update={
+            "population_shap": largest,
+            "model_version": model_version,
+            "data_version": data_version,
+            "time_zone": settings.operations.time_zone,
+            "received": dict(received),
+        }
     )
 
 
@@ -64,34 +103,46 @@ def cohort_data(
     cases: pd.DataFrame,
     actions: Actions,
     explained: Iterable[Explanation],
-    settings: CaseloadSettings,
     earlier: Mapping[int, pd.Series],
     opted_out: Collection[str] = (),
+    details: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> CohortData:
-    """It has a card for each student `explained`. `cases` are indexed by row of `scores`."""
+    """It has a card for each student `explained`. `cases` are indexed by row of `scores`.
+
+    With `details`, which are more fields of `Student` by identifier, it has everyone else too.
+    """
     snapshot, preset, deadlines = scores.snapshot, scores.model.preset, actions.deadlines
-    labels = {atom.name: atom.label for atom in preset.recipe.atoms}
+    names = [atom.name for atom in preset.recipe.atoms]
     by_day = {**earlier, snapshot.day: _risks(scores)}
     trends = np.column_stack([risks.reindex(by_day[snapshot.day].index) for risks in by_day.values()])
     active_days, by_row = _active_days_by_week(scores), cases.to_dict("index")
     due_by_next = ~np.isnan(deadlines.days) & ((deadlines.days > snapshot.day).cumsum() <= 1)
+    people, risks = snapshot.students.id_student.tolist(), scores.risk.tolist()
+    ranks = ((-scores.risk).argsort(kind="stable").argsort() + 1).tolist()
+
+    def facts(row: int) -> dict[str, Any]:
+        work = zip(deadlines.names, deadlines.dates, _work(scores, row, due_by_next), strict=True)
+        return {
+            "id_student": people[row],
+            "risk": risks[row],
+            "rank": ranks[row],
+            "active_days": active_days[row].tolist(),
+            "work": [(name, "", due, state) for name, due, state in work if state],
+            "observed": scores.observed[row].tolist(),
+            **(details or {}).get(people[row], {}),
+        }
 
     def card(student: Explanation) -> Card:
         row, case = student.row, by_row.get(student.row, {})
         action = actions.of(row, student.plan) if case else Action.plain(NOT_LISTED)
         return Card.model_validate(
             {
-                "id_student": student.id_student,
-                "risk": student.chain.risk,
+                **facts(row),
                 "reason": student.reason,
                 "case": case,
-                "grounds": _grounds(case, labels),
                 "action": None if student.id_student in opted_out else action,
                 "plan": student.plan,
-                "active_days": active_days[row].tolist(),
                 "trend": [None if np.isnan(risk) else risk for risk in trends[row].tolist()],
-                "work": _work(scores, row, due_by_next),
-                "observed": scores.observed[row].tolist(),
                 "forecast": scores.forecast[row].tolist(),
                 "strengths": scores.strengths[row].tolist(),
                 "lime": student.lime[:LIME_BARS],
@@ -102,7 +153,11 @@ def cohort_data(
     def counts(column: str, terms: type[Term]) -> dict[str, int]:
         return {term.value: sum(case.get(column) == term for case in by_row.values()) for term in terms}
 
-    course = snapshot.course
+    course, cards = snapshot.course, list(map(card, explained))
+    left_out = {*opted_out, *(card.id_student for card in cards)}
+    rest = () if details is None else (row for row, person in enumerate(people) if person not in left_out)
+    others = [Student.model_validate(facts(row)) for row in rest]
+    by_tutor = _counts_by_tutor(cards, others)
     return CohortData(
         course=course,
         summary=CohortSummary(
@@ -112,7 +167,6 @@ def cohort_data(
             length=course.length,
             enrolled=len(snapshot.students),
             at_risk=scores.at_risk.sum(),
-            capacity=settings.capacity_of(course.module, course.presentation) or int(cases.raised.sum()),
             statuses=counts("status", Status),
             severities=counts("severity", Severity),
             interventions=counts("intervention", Intervention),
@@ -120,18 +174,22 @@ def cohort_data(
                 TrendPoint(day=day, enrolled=len(risks), at_risk=(risks >= preset.at_risk).sum())
                 for day, risks in by_day.items()
             ],
+            cases=sum(by_tutor.values(), CaseCounts()),
+            tutors={tutor: counts for tutor, counts in by_tutor.items() if tutor},
         ),
         threshold=preset.at_risk,
-        cool_down_days=settings.cool_down_days,
-        atoms=list(labels.values()),
+        atoms=[
+            WarningSign(label=atom.label, definition=DEFINITIONS[atom.name].format(abs(atom.threshold)))
+            for atom in preset.recipe.atoms
+        ],
         rules=[
-            (rule.name, [list(labels).index(atom) for atom in rule.body], weight)
+            (rule.name, [names.index(atom) for atom in rule.body], weight)
             for rule, weight in zip(preset.rules, scores.weights.tolist(), strict=True)
         ],
         bias=scores.bias,
-        assessments=list(zip(deadlines.names, deadlines.dates, strict=True)),
         usual_active_days=np.nan_to_num(rowwise.mean(active_days[on_track(scores)].T.astype(float))).tolist(),
-        cards=list(map(card, explained)),
+        cards=cards,
+        others=others,
     )
 
 
@@ -139,13 +197,15 @@ def _risks(scores: Scores) -> pd.Series:
     return pd.Series(scores.risk, scores.snapshot.students.id_student)
 
 
-def _grounds(case: Mapping[str, str], labels: dict[str, str]) -> str:
-    labels = labels | {
-        COLLAPSE: "disengagement from the site, the work and the forum",
-        NEVER_STARTED: "no login ever, and a missed deadline",
-    }
-    chosen = "a forecast, not yet a fact" if case.get("basis") == Basis.FORECAST else "what has happened"
-    return f"Chosen on {chosen}: {labels[case['trigger']].lower()}." if case else ""
+def _counts_by_tutor(cards: list[Card], others: list[Student]) -> dict[str, CaseCounts]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for student in (*cards, *others):
+        counts[student.tutor]["students"] += 1
+    for card in cards:
+        if card.case.open:
+            counts[card.tutor].update(["check_ins"] if card.case.queue == "check_in" else ["open"])
+            counts[card.tutor]["overdue"] += card.case.overdue and card.case.queue != "check_in"
+    return {tutor: CaseCounts(**counted) for tutor, counted in counts.items()}
 
 
 def _work(scores: Scores, row: int, due_by_next: np.ndarray) -> list[str]:

@@ -45,7 +45,7 @@ def explain(workspace: Workspace, cohort: str, student: str, as_of: date) -> Coh
     )
     actions = Actions(scores, cases, left_out, settings.caseload.peer_limit)
     explained, earlier = [explanation_of(scores, student, settings.explain)], earlier_risks(scores, timeline)
-    return cohort_data(scores, cases, actions, explained, settings.caseload, earlier, left_out)
+    return cohort_data(scores, cases, actions, explained, earlier, left_out)
 
 
 def scorable_day(dataset: Dataset, cohort: str, as_of: date) -> int:

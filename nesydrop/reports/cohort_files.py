@@ -17,7 +17,7 @@ from nesydrop.reports.exports import (
     data_package,
     score_columns,
 )
-from nesydrop.reports.tutors.report import cohort_report
+from nesydrop.reports.tutors.report import cohort_pages
 
 
 def write_cohort_files(
@@ -28,7 +28,7 @@ def write_cohort_files(
     write_csv(scores, folder / SCORES, score_columns(preset))
     write_csv(interventions(data).assign(**versions), folder / INTERVENTIONS, INTERVENTION_COLUMNS)
     (folder / SCHEMA).write_text(json.dumps(data_package(preset), indent=2), encoding="utf-8")
-    (folder / REPORT).write_text(cohort_report(data), encoding="utf-8")
+    (folder / REPORT).write_text(cohort_pages(data)[0], encoding="utf-8")
 
 
 def interventions(data: CohortData) -> pd.DataFrame:

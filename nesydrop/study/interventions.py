@@ -10,7 +10,6 @@ from nesydrop.interventions.terms import Basis, Intervention
 from nesydrop.model.scoring import Scores
 from nesydrop.pipeline.cohort_data import cohort_data
 from nesydrop.reports.cohort_data import CohortData
-from nesydrop.settings.caseload import CaseloadSettings
 from nesydrop.settings.explain import ExplainSettings
 
 NO_ROUTE = "none"
@@ -32,6 +31,4 @@ def published_card(scores: Scores, row: int) -> CohortData:
     actions = Actions(scores, cases, frozenset(), 0)
     actions.resources = ResourceRanking(scores, scores.measures.activity.by_resource, "have used")
     actions.peers = match_peers(scores.embedding, [row], np.flatnonzero(~scores.at_risk), 1)
-    return cohort_data(
-        scores, cases, actions, [explain_student(scores, row, ExplainSettings())], CaseloadSettings(), {}
-    )
+    return cohort_data(scores, cases, actions, [explain_student(scores, row, ExplainSettings())], {})
