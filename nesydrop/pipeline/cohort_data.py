@@ -12,7 +12,6 @@ from nesydrop.cohorts.snapshot import Timeline, cut
 from nesydrop.explain.explanations import explain_cohort
 from nesydrop.explain.results import Explanation
 from nesydrop.interventions.actions import Action, Actions
-from nesydrop.interventions.contacts import standing
 from nesydrop.interventions.terms import Intervention, Severity, Status, Term
 from nesydrop.model.scoring import Scores, on_track, score_snapshot
 from nesydrop.reports.cohort_data import (
@@ -70,6 +69,8 @@ def listed_students(
     `roster` and `contacts` are the cohort's own.
     """
     cases, explanations = cases_by_row(scores, caseload, opted_out), explain_cohort(scores, settings.explain)
+    if "open" not in cases:
+        cases = cases.assign(open=cases.raised, queue="tutor")
     actions = Actions(scores, cases, opted_out, settings.caseload.peer_limit)
     explained = [explanations.students[row] for row in cases.index]
     details: dict[str, dict[str, Any]] = defaultdict(dict)
@@ -78,7 +79,7 @@ def listed_students(
         for person in roster[["id_student", "tutor", "name", "email"]].fillna("").to_dict("records"):
             details[person["id_student"]] = person
     if contacts is not None:
-        for contact in standing(contacts).itertuples():
+        for contact in contacts.itertuples():
             details[contact.id_student].setdefault("contacts", []).append(contact)
         for contact in contacts[contacts.record_id != ""].itertuples():
             received[contact.id_student].append(contact.record_id)
@@ -157,7 +158,6 @@ def cohort_data(
     left_out = {*opted_out, *(card.id_student for card in cards)}
     rest = () if details is None else (row for row, person in enumerate(people) if person not in left_out)
     others = [Student.model_validate(facts(row)) for row in rest]
-    by_tutor = _counts_by_tutor(cards, others)
     return CohortData(
         course=course,
         summary=CohortSummary(
@@ -174,8 +174,7 @@ def cohort_data(
                 TrendPoint(day=day, enrolled=len(risks), at_risk=(risks >= preset.at_risk).sum())
                 for day, risks in by_day.items()
             ],
-            cases=sum(by_tutor.values(), CaseCounts()),
-            tutors={tutor: counts for tutor, counts in by_tutor.items() if tutor},
+            **case_counts(cards, others),
         ),
         threshold=preset.at_risk,
         atoms=[
@@ -197,7 +196,8 @@ def _risks(scores: Scores) -> pd.Series:
     return pd.Series(scores.risk, scores.snapshot.students.id_student)
 
 
-def _counts_by_tutor(cards: list[Card], others: list[Student]) -> dict[str, CaseCounts]:
+def case_counts(cards: list[Card], others: list[Student]) -> dict[str, Any]:
+    """The summary's counts of cases, in all and for each tutor."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for student in (*cards, *others):
         counts[student.tutor]["students"] += 1
@@ -205,7 +205,8 @@ def _counts_by_tutor(cards: list[Card], others: list[Student]) -> dict[str, Case
         if card.case.open:
             counts[card.tutor].update(["check_ins"] if card.case.queue == "check_in" else ["open"])
             counts[card.tutor]["overdue"] += card.case.overdue and card.case.queue != "check_in"
-    return {tutor: CaseCounts(**counted) for tutor, counted in counts.items()}
+    tutors = {tutor: CaseCounts(**counted) for tutor, counted in counts.items() if tutor}
+    return {"cases": sum(tutors.values(), CaseCounts(**counts[""])), "tutors": tutors}
 
 
 def _work(scores: Scores, row: int, due_by_next: np.ndarray) -> list[str]:

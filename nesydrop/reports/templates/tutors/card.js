@@ -160,7 +160,8 @@ function drawCard(student, card, optedOut = student.opted_out) {
   const [status, statusClass] = standing(student);
   const [article, slots] = stamp("card", {
     name: nameOf(student),
-    where: [student.name && student.id, cohort.name, student.tutor && `tutor ${student.tutor}`, `data up to ${cohort.night}`].filter(Boolean).join(" · "),
+    where: [student.name && student.id, cohort.name, student.tutor !== cohort.reader && student.tutor].filter(Boolean).join(" · "),
+    night: ` · data up to ${cohort.night}`,
     status,
     severity: cohort.labels[student.severity],
     note: card.note,

@@ -7,7 +7,7 @@ const page = JSON.parse(byId("page").textContent);
 
 // Each student is a line: their row, a tab, and their card, which is parsed only when it is needed.
 const students = [...document.querySelectorAll("script.students")].flatMap((script, at) => {
-  const cohort = { ...page.cohorts[at], labels: page.labels };
+  const cohort = { ...page.cohorts[at], labels: page.labels, reader: page.tutor };
   return script.textContent.split("\n").filter(Boolean).map((line) => {
     const [row, card] = line.split("\t");
     const student = Object.assign(JSON.parse(row), { cohort, card });

@@ -108,7 +108,7 @@ byId("note").oninput = ({ target }) => {
   if (records.isDraft(latest)) records.keep({ ...latest, note: target.value.trim() });
   else unsentNotes.set(current, target.value);
 };
-byId("note").onkeydown = ({ key }) => key === "Enter" && change();
+byId("note").addEventListener("keydown", ({ key }) => key === "Enter" && change());
 byId("save").onclick = byId("save-card").onclick = () => change(() => records.save(owner));
 byId("records").parentElement.ontoggle = drawHandIn;
 byId("staff")?.addEventListener("input", () => change(() => {
@@ -138,7 +138,7 @@ byId("opt-in")?.addEventListener("submit", (event) => {
 });
 
 byId("close").onclick = () => viewer.close();
-viewer.onclick = ({ target }) => target === viewer && getSelection().isCollapsed && viewer.close();
+viewer.addEventListener("mousedown", ({ clientX }) => clientX < viewer.offsetLeft && viewer.close());
 viewer.onclose = () => {
   if (viewer.open) return;
   if (history.state?.card) history.back();
