@@ -19,7 +19,7 @@ def browser():
 
 @pytest.fixture
 def device(browser):
-    """Makes a tab on a new device. No test may end with a script error, a request, or markup from the data."""
+    """Opens a tab on a new device. No test may cause a script error, a request, or markup from the data."""
     faults, contexts = [], []
 
     def new(width=1280, **options):

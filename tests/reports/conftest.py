@@ -83,7 +83,13 @@ def team_data(night):
         status = "new" if raised else "over_capacity" if age is None else "continuing"
         case = {"queue": queue, "open": age is not None, "opened_on": since, "raised_on": since}
         case |= {"overdue": age == 9, "raised": raised, "status": status}
-        action = {"message": f"Hello,\n\n{MARKUP}", "subject": "A & B?", "links": links, "peers": peers}
+        action = {
+            "message": f"Hello,\n\n{MARKUP}",
+            "subject": "A & B?",
+            "rows": (),
+            "links": links,
+            "peers": peers,
+        }
         return person(card, tutors[at], MARKUP if at == 5 else f"Zoë Case{at}x").model_copy(
             update={
                 "case": card.case.model_copy(update=case),

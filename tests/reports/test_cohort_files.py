@@ -145,7 +145,7 @@ def test_odd_cohorts_get_their_files(night_of, night, model, tmp_path, size, day
     assert (len(scores), len(listed)) == (size, size * at_risk)
     assert all(listed.action)
     assert not re.search(r"\bnan\b", (tmp_path / "interventions.csv").read_text())
-    assert ("There is nobody to list" in (tmp_path / "report.html").read_text()) == listed.empty
+    assert (tmp_path / "report.html").read_text().count('"priority":') == len(listed)
 
 
 def test_protected_attributes_stay_out_even_where_the_model_uses_them(night_of, night, tmp_path):
