@@ -12,7 +12,9 @@ from nesydrop.cohorts.snapshot import Timeline, cut
 from nesydrop.explain.explanations import explain_cohort
 from nesydrop.explain.results import Explanation
 from nesydrop.interventions.actions import Action, Actions
-from nesydrop.interventions.terms import Intervention, Severity, Status, Term
+from nesydrop.interventions.contacts import standing
+from nesydrop.interventions.priority import priority_sentence
+from nesydrop.interventions.terms import Intervention, Queue, Severity, Status, Term
 from nesydrop.model.scoring import Scores, on_track, score_snapshot
 from nesydrop.reports.cohort_data import (
     Card,
@@ -69,8 +71,6 @@ def listed_students(
     `roster` and `contacts` are the cohort's own.
     """
     cases, explanations = cases_by_row(scores, caseload, opted_out), explain_cohort(scores, settings.explain)
-    if "open" not in cases:
-        cases = cases.assign(open=cases.raised, queue="tutor")
     actions = Actions(scores, cases, opted_out, settings.caseload.peer_limit)
     explained = [explanations.students[row] for row in cases.index]
     details: dict[str, dict[str, Any]] = defaultdict(dict)
@@ -79,7 +79,7 @@ def listed_students(
         for person in roster[["id_student", "tutor", "name", "email"]].fillna("").to_dict("records"):
             details[person["id_student"]] = person
     if contacts is not None:
-        for contact in contacts.itertuples():
+        for contact in standing(contacts).itertuples():
             details[contact.id_student].setdefault("contacts", []).append(contact)
         for contact in contacts[contacts.record_id != ""].itertuples():
             received[contact.id_student].append(contact.record_id)
@@ -141,6 +141,8 @@ def cohort_data(
                 **facts(row),
                 "reason": student.reason,
                 "case": case,
+                "priority_note": priority_sentence(scores, row) if case.get("queue") == Queue.TUTOR else "",
+                "misses_next": None if np.isnan(scores.misses_next[row]) else scores.misses_next[row],
                 "action": None if student.id_student in opted_out else action,
                 "plan": student.plan,
                 "trend": [None if np.isnan(risk) else risk for risk in trends[row].tolist()],
@@ -174,6 +176,7 @@ def cohort_data(
                 TrendPoint(day=day, enrolled=len(risks), at_risk=(risks >= preset.at_risk).sum())
                 for day, risks in by_day.items()
             ],
+            starter=scores.model.starter,
             **case_counts(cards, others),
         ),
         threshold=preset.at_risk,
@@ -203,8 +206,8 @@ def case_counts(cards: list[Card], others: list[Student]) -> dict[str, Any]:
         counts[student.tutor]["students"] += 1
     for card in cards:
         if card.case.open:
-            counts[card.tutor].update(["check_ins"] if card.case.queue == "check_in" else ["open"])
-            counts[card.tutor]["overdue"] += card.case.overdue and card.case.queue != "check_in"
+            counts[card.tutor].update(["check_ins"] if card.case.queue == Queue.CHECK_IN else ["open"])
+            counts[card.tutor]["overdue"] += card.case.overdue and card.case.queue != Queue.CHECK_IN
     tutors = {tutor: CaseCounts(**counted) for tutor, counted in counts.items() if tutor}
     return {"cases": sum(tutors.values(), CaseCounts(**counts[""])), "tutors": tutors}
 

@@ -162,6 +162,8 @@ class Card(Student):
     plan: PlanText
     trend: list[float | None]
     forecast: list[float]
+    misses_next: float | None = None
+    """The chance that they miss their next assignment."""
     strengths: list[float]
     lime: tuple[Factor, ...]
     shap: list[tuple[float, float, list[tuple[int, float]]]]

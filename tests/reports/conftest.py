@@ -9,8 +9,8 @@ from nesydrop.interventions.caseload import decide
 from nesydrop.interventions.cases import Ledger
 from nesydrop.interventions.contacts import as_contacts
 from nesydrop.model.scoring import Scores, score_cohort
-from nesydrop.pipeline.nights import caseload_input
 from nesydrop.pipeline.cohort_data import case_counts, earlier_risks, listed_students
+from nesydrop.pipeline.nights import caseload_input
 from nesydrop.reports.cohort_files import write_cohort_files
 from nesydrop.settings import Settings
 from nesydrop.tables.dataset import CohortTables

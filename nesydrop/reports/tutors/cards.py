@@ -10,7 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from nesydrop.explain.wording import percent, spoken
-from nesydrop.interventions.terms import Intervention, Outcome, Severity, Status
+from nesydrop.interventions.terms import Intervention, Outcome, Queue, Severity, Status
 from nesydrop.reports.cohort_data import Card, CohortData, Student
 from nesydrop.reports.pages import render
 
@@ -68,7 +68,7 @@ class CohortCards:
             values |= case.model_dump(include={"priority", "status", "raised", "queue", "open", "overdue"})
             values |= {
                 "why": re.split(r"(?<=\.) (?=[A-Z])", student.reason)[0],
-                "step": CHECK_IN_STEP if case.queue == "check_in" else LABELS.get(case.intervention),
+                "step": CHECK_IN_STEP if case.queue == Queue.CHECK_IN else LABELS.get(case.intervention),
                 "severity": case.severity,
                 "age": case.open and since and (self.data.summary.as_of - since).days,
                 "opted_out": student.action is None,
@@ -97,7 +97,8 @@ class CohortCards:
             "note": card.case.status_note,
             "order": card.priority_note,
             "trend": [None if risk is None else self._percent(risk) for risk in card.trend],
-            "forecast": [min(max(round(100 * chance), 1), 99) for chance in card.forecast],
+            "forecast": [percent(chance, 1) for chance in card.forecast],
+            "missesNext": card.misses_next and percent(card.misses_next, 1),
             "strengths": [round(strength, 4) for strength in card.strengths],
             "lime": [[bar.label, round(bar.weight, 3), bar.value, bar.typical] for bar in card.lime],
             "shap": [

@@ -22,7 +22,7 @@ from nesydrop.reports.tutors.cards import LABELS, CohortCards, Values, embedded
 
 TUTORS = "tutors"
 LONGEST_FOLDER = 200
-BUTTONS = [outcome for outcome in Outcome if outcome not in ("opted_in", "undo")]
+BUTTONS = [outcome for outcome in Outcome if outcome not in (Outcome.OPTED_IN, Outcome.UNDO)]
 PAGE_MARK = '<script type="application/json" id="page">'
 STUDENT_LINE = '{"id":'
 PLAIN_ROW = re.compile(r'<tr data-student="([^"]*)"')

@@ -139,7 +139,8 @@ function fillWorking(slots, cohort, card) {
   }
   drawTrend(slots.trend, cohort, card.trend);
   slots.trendFigure.hidden = card.trend.length < 2;
-  card.forecast.forEach((chance, at) => cohort.atoms[at][2] && addRow(slots.forecasts, [label(at), `${chance}%`], ["", "number"]));
+  card.forecast.forEach((chance, at) => cohort.atoms[at][2] && addRow(slots.forecasts, [label(at), chance], ["", "number"]));
+  fill(slots, { missesNext: card.missesNext && `Chance of missing the next assignment: ${card.missesNext}.` });
 
   const rules = cohort.rules.map(([body, weight], at) => ({ body, weight, strength: card.strengths[at], adds: card.strengths[at] * weight }));
   for (const { body, strength, weight, adds } of rules.sort((a, b) => b.adds - a.adds)) {
