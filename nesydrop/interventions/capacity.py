@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from difflib import get_close_matches
@@ -21,16 +21,13 @@ DAY, WEEK = timedelta(days=1), timedelta(days=7)
 class WorkingDays:
     """A cohort's working days, counted in lists: the list as of Sunday is the one read on Monday."""
 
-    def __init__(self, settings: CaseloadSettings, closures: Iterable[tuple[date, date]] = ()) -> None:
-        self._closed = {first + DAY * n for first, last in closures for n in range((last - first).days + 1)}
-        self._calendar = np.busdaycalendar(" ".join(settings.working_days), sorted(self._closed))
+    def __init__(self, course: Course, settings: CaseloadSettings) -> None:
+        closed = [course.date_of(day) for first, last in course.closures for day in range(first, last + 1)]
+        self._calendar = np.busdaycalendar(" ".join(settings.working_days), closed)
 
     def between(self, earlier: date, as_of: date) -> int:
         """The lists after `earlier`, up to that of `as_of`, that are read on a working day."""
         return int(np.busday_count(earlier + 2 * DAY, as_of + 2 * DAY, busdaycal=self._calendar))
-
-    def is_closed(self, as_of: date) -> bool:
-        return as_of + DAY in self._closed
 
 
 @dataclass(frozen=True)
@@ -64,11 +61,12 @@ def allowance(
     """`last` is the cohort's previous night, and the balance that it carried."""
     if (nightly := settings.capacity_of(course.module, course.presentation)) is not None:
         return Allowance(nightly, nightly)
+    is_open = not course.is_closed(as_of + DAY)
     previous, balance = last or (date.min, 0.0)
-    lists = days.between(max(previous, as_of - WEEK), as_of) if last else int(not days.is_closed(as_of))
+    lists = days.between(max(previous, as_of - WEEK), as_of) if last else int(is_open)
     earned = lists * students * settings.weekly_share / len(set(settings.working_days))
     # A first or weekly night cannot leave its places to Sunday's, which may never be run.
-    stands_alone = previous <= as_of - WEEK and not days.is_closed(as_of)
+    stands_alone = previous <= as_of - WEEK and is_open
     return Allowance(earned, balance + earned, stands_alone or days.between(as_of - DAY, as_of) > 0)
 
 

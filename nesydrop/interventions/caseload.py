@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -76,7 +76,6 @@ def decide(
     contacts: pd.DataFrame,
     settings: CaseloadSettings,
     *,
-    closures: Mapping[str, Sequence[tuple[date, date]]] | None = None,
     is_backfill: bool = False,
 ) -> Decisions:
     """Review the open cases, give out tonight's places, and open the check-ins.
@@ -98,8 +97,7 @@ def decide(
     if is_live:
         ledger = ledger.rewound(night, scored, contacts)
     known = contacts if is_live else contacts[contacts.date <= night]
-    days = {name: WorkingDays(settings, (closures or {}).get(name, ())) for name in scored}
-    tonight = _Night(students, courses, days, as_of, ledger, known, excluded, settings)
+    tonight = _Night(students, courses, scored, as_of, ledger, known, excluded, settings)
     if is_live:
         tonight.review_cases()
         tonight.raise_to_tutors()
@@ -118,7 +116,7 @@ class _Night:
         self,
         students: pd.DataFrame,
         courses: Sequence[Course],
-        days: dict[str, WorkingDays],
+        scored: set[str],
         as_of: date,
         ledger: Ledger,
         contacts: pd.DataFrame,
@@ -127,9 +125,9 @@ class _Night:
     ) -> None:
         self.students, self.as_of, self.excluded, self.settings = students, as_of, excluded, settings
         self.night = night = as_of.isoformat()
-        self.courses = {course.name: course for course in courses if course.name in days}
-        self.held_back = {course.name for course in courses} - days.keys()
-        self.days = days
+        self.courses = {course.name: course for course in courses if course.name in scored}
+        self.held_back = {course.name for course in courses} - scored
+        self.days = {name: WorkingDays(course, settings) for name, course in self.courses.items()}
         self.lottery = Lottery(settings.trial_seed, ledger.draws, night)
         self.changed: list[Case] = []
 

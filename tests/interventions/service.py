@@ -38,7 +38,7 @@ class Service:
     def night(self, night, students, held_back="", **options):
         """The night's rows, by module and student."""
         modules = sorted({row["code_module"] for row in students} | set(held_back))
-        courses = [Course(module, "2024J", date(2024, 10, 1), 200) for module in modules]
+        courses = [Course(module, "2024J", date(2024, 10, 1), 200, self.closures) for module in modules]
         self.decisions = decide(
             pd.DataFrame(students),
             courses,
@@ -46,7 +46,6 @@ class Service:
             self.ledger,
             self.contacts,
             self.settings,
-            closures={course.name: self.closures for course in courses},
             **options,
         )
         self.ledger, rows = self.decisions.ledger, self.decisions.rows

@@ -1,5 +1,3 @@
-from datetime import date
-
 import pandas as pd
 import pytest
 
@@ -32,7 +30,7 @@ def test_a_quiet_cohort_saves_up_no_places_and_raises_at_once_when_someone_slips
 
 
 def test_a_closure_raises_nobody_and_ages_no_case():
-    service = Service(closures=[(date(2024, 12, 3), date(2024, 12, 29))])
+    service = Service(closures=((63, 89),))  # 3 to 29 December.
     assert raised_by_night(service, cohort(100), [0, 1, 9, 27]).A.tolist() == [1, 0, 0, 0]
     assert service.night(28, cohort(100)).query("open").overdue.tolist() == [False, False]
 
