@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from nesydrop.cohorts.atoms import Atom
 from nesydrop.cohorts.examples import final_state
 from nesydrop.cohorts.labels import holdout_hash
 from nesydrop.cohorts.short_range import FORECASTS, FollowUp
 from nesydrop.cohorts.snapshot import build_timeline, cut
-from nesydrop.evaluation.fairness import ATTRIBUTES, AttributeAudit, audit
-from nesydrop.evaluation.metrics import CAPACITY, Estimate, by_day, by_name, sample_figures, with_outcome
+from nesydrop.evaluation.fairness import ATTRIBUTES, AttributeAudit, GroupAudit, audit
+from nesydrop.evaluation.metrics import CAPACITY, KEY, Estimate, by_day, by_name, sample_figures, with_outcome
 from nesydrop.interventions.priority import days_silent, priority_score
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import Preset
@@ -20,7 +19,8 @@ from nesydrop.progress import with_progress
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
-ATOM_CALIBRATION_LIMIT = 0.05
+FORECAST_CALIBRATION_LIMIT = 0.05
+FORECAST_LABELS = {"still_there": "Still studying in 14 days", "misses_next": "Misses the next assignment"}
 
 
 def score_finished(
@@ -64,8 +64,8 @@ def _beside_follow_up(scores: Scores, follow_up: FollowUp) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class AtomCheck:
-    """A forecast atom against the atom at the end of the course, as means over the days scored."""
+class ForecastCheck:
+    """A forecast against what happened, as means over the days scored."""
 
     name: str
     label: str
@@ -76,35 +76,76 @@ class AtomCheck:
 
     @property
     def calibrated(self) -> bool:
-        return self.calibration_error.value <= ATOM_CALIBRATION_LIMIT
+        return self.calibration_error.value <= FORECAST_CALIBRATION_LIMIT
+
+
+@dataclass(frozen=True)
+class Flags:
+    """How the students at risk compare with those who failed or withdrew, over all the days scored."""
+
+    dropout_rate: float
+    precision: float
+    """The share of those at risk who went on to fail or withdraw."""
+    missed: float
+    """The share of those who did who were not at risk."""
+    false_alarms: float
+    """The share of those who passed who were."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
     people: int
     students: dict[str, int]
-    """By day."""
+    """Enrolments, by day."""
     accuracy: dict[str, dict[str, Estimate]]
     """By day and then `mean`, and by `metrics.FIGURES`."""
-    atoms: tuple[AtomCheck, ...]
+    flags: Flags
+    atoms: tuple[ForecastCheck, ...]
+    """Against each atom at the end of the course."""
+    short_range: tuple[ForecastCheck, ...]
     audit: tuple[AttributeAudit, ...]
+
+    def served_worse(self, measure: str) -> list[tuple[str, GroupAudit]]:
+        """Each attribute's groups whose rate of `missed` or `false_alarms` is surely above everyone's."""
+        return [
+            (one.attribute, group)
+            for one in self.audit
+            for group in one.groups
+            if (rate := group.figures[measure]) and rate.low > getattr(self.flags, measure)
+        ]
 
 
 def evaluate(rows: pd.DataFrame, preset: Preset, capacity: float = CAPACITY) -> Evaluation:
     """`rows` are as `score_finished` gives them."""
     rows = with_outcome(rows)
-    students = {str(day): int(size) for day, size in rows.groupby("day").size().items()}
+    atoms = (
+        _check(atom.name, atom.label, as_outcome(rows, f"forecast_{atom.name}", f"final_{atom.name}"))
+        for atom in preset.recipe.atoms
+    )
+    soon = {name: as_outcome(rows, name, f"later_{name}") for name in FORECASTS}
     return Evaluation(
         people=rows.id_student.nunique(),
-        students=students,
+        students={str(day): int(size) for day, size in rows.groupby("day").size().items()},
         accuracy=by_day(rows, sample_figures(rows, capacity)),
-        atoms=tuple(_check(rows, atom) for atom in preset.recipe.atoms),
+        flags=Flags(
+            dropout_rate=rows.dropout.mean(),
+            precision=rows.dropout[rows.at_risk].mean(),
+            missed=1 - rows.at_risk[rows.dropout == 1].mean(),
+            false_alarms=rows.at_risk[rows.dropout == 0].mean(),
+        ),
+        atoms=tuple(atoms),
+        short_range=tuple(_check(name, FORECAST_LABELS[name], one) for name, one in soon.items() if len(one)),
         audit=audit(rows),
     )
 
 
-def _check(rows: pd.DataFrame, atom: Atom) -> AtomCheck:
-    claims = rows.assign(risk=rows[f"forecast_{atom.name}"], dropout=rows[f"final_{atom.name}"].astype(float))
+def as_outcome(rows: pd.DataFrame, forecast: str, happened: str) -> pd.DataFrame:
+    """Rows for `metrics`, with another forecast in place of the risk, where it has an outcome."""
+    claims = rows[KEY].assign(risk=rows[forecast], dropout=rows[happened].astype(float))
+    return claims.dropna().reset_index(drop=True)
+
+
+def _check(name: str, label: str, claims: pd.DataFrame) -> ForecastCheck:
     figures = by_name(sample_figures(claims)[-1])
     forecast, came_true = claims.groupby("day")[["risk", "dropout"]].mean().mean().tolist()
-    return AtomCheck(atom.name, atom.label, forecast, came_true, figures["auc"], figures["calibration_error"])
+    return ForecastCheck(name, label, forecast, came_true, figures["auc"], figures["calibration_error"])

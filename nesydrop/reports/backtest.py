@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nesydrop.evaluation.backtest.monotonicity import NOTICEABLE, SHARE_LIMIT
+from nesydrop.evaluation.backtest.outreach import ORDERS
 from nesydrop.evaluation.backtest.run import MODELS, Findings
 from nesydrop.reports.models import write_page_and_figures
 
@@ -21,6 +22,7 @@ def write_backtest_report(page: Path, findings: Findings) -> Path:
         findings,
         findings=findings,
         model_labels=MODELS,
+        order_labels=ORDERS,
         series=_series(findings),
         rise=NOTICEABLE,
         rise_limit=SHARE_LIMIT,

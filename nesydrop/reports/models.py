@@ -13,8 +13,8 @@ from nesydrop.cohorts.atoms import Atom
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.evaluation import fairness
 from nesydrop.evaluation.fairness import ATTRIBUTES, FEWEST_CASES
-from nesydrop.evaluation.metrics import FIGURES
-from nesydrop.evaluation.model_evaluation import ATOM_CALIBRATION_LIMIT, Evaluation, evaluate
+from nesydrop.evaluation.metrics import FIGURES, Estimate
+from nesydrop.evaluation.model_evaluation import FORECAST_CALIBRATION_LIMIT, Evaluation, evaluate
 from nesydrop.evaluation.monitoring.alerts import Review
 from nesydrop.model.network import NeSyDrop
 from nesydrop.reports.pages import render
@@ -33,7 +33,7 @@ def write_page_and_figures(page: Path, template: str, figures: Any, **values: An
         attribute_labels=ATTRIBUTES,
         measure_labels=fairness.MEASURES,
         fewest_cases=fairness.FEWEST_CASES,
-        atom_limit=ATOM_CALIBRATION_LIMIT,
+        forecast_limit=FORECAST_CALIBRATION_LIMIT,
         **values,
     )
     page.parent.mkdir(parents=True, exist_ok=True)
@@ -52,6 +52,18 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class GateRecord:
+    """The gate's verdict on a version."""
+
+    passed: bool
+    reasons: tuple[str, ...]
+    rival: str
+    """What it had to match, in words. Empty if there was nothing."""
+    figures: dict[str, dict[str, Estimate]]
+    """`challenger` and `rival` on the same people: means over the days, by `metrics.FIGURES`."""
+
+
+@dataclass(frozen=True)
 class ModelCard:
     provenance: Provenance
     preset: str
@@ -63,10 +75,19 @@ class ModelCard:
     bias: list[float]
     evaluation: Evaluation | None
     """None if too few people were held out."""
+    starter: bool
+    gate: GateRecord | None
+    """None until it has been judged."""
     format: int = FORMAT
 
 
-def write_model_card(folder: Path, model: NeSyDrop, held_out: pd.DataFrame, provenance: Provenance) -> Path:
+def write_model_card(
+    folder: Path,
+    model: NeSyDrop,
+    held_out: pd.DataFrame,
+    provenance: Provenance,
+    gate: GateRecord | None = None,
+) -> Path:
     """Write model_card.html and .json. `held_out` is `score_finished` of people in no model's loss."""
     preset = model.preset
     weights = zip(*(model.rules.weights(progress).tolist() for progress in STAGES.values()), strict=True)
@@ -80,6 +101,8 @@ def write_model_card(folder: Path, model: NeSyDrop, held_out: pd.DataFrame, prov
         weights={rule.name: list(stages) for rule, stages in zip(preset.rules, weights, strict=True)},
         bias=[model.rules.bias(progress).item() for progress in STAGES.values()],
         evaluation=evaluate(held_out, preset) if people >= FEWEST_CASES else None,
+        starter=model.starter,
+        gate=gate,
     )
     varies = any(len(set(stages)) > 1 for stages in (card.bias, *card.weights.values()))
     return write_page_and_figures(

@@ -53,3 +53,14 @@ def test_a_groups_name_stays_text_and_a_blank_attribute_is_one_group(tmp_path, m
 def test_a_training_node_needs_neither_matplotlib_nor_lightgbm():
     code = "import sys; sys.modules.update(matplotlib=None, lightgbm=None); import nesydrop.reports.models"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_card_opens_with_how_many_at_risk_struggle_and_who_is_missed_more(
+    tmp_path, model, rows, provenance
+):
+    rows = rows.assign(at_risk=rows.at_risk & (rows.gender == "M"))
+    page = write_model_card(tmp_path, model, rows, provenance).read_text()
+    verdict = " ".join(page.partition("<h2>")[0].split())
+    assert "has not judged" in verdict
+    assert f"{round(100 * rows.dropout[rows.at_risk].mean())} in 100</strong> go on to fail" in verdict
+    assert "gender, women (100%)" in verdict

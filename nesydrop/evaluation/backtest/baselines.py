@@ -13,6 +13,7 @@ from nesydrop.cohorts.examples import TRAINING_DAYS, training_days
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.cohorts.labels import dropout, holdout_hash
 from nesydrop.cohorts.measures import Measures
+from nesydrop.cohorts.short_range import FORECASTS, FollowUp
 from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.errors import NesyDropError
 from nesydrop.evaluation.metrics import KEY, auc
@@ -48,7 +49,7 @@ TUNING_ROWS, VALIDATION_ROWS, LOGISTIC_ROWS = 120_000, 40_000, 150_000
 @dataclass(frozen=True)
 class FeatureRows:
     facts: pd.DataFrame
-    """`metrics.KEY`, dropout, holdout_hash and idle_days."""
+    """`metrics.KEY`, dropout, holdout_hash, idle_days, and the label of each short-range forecast."""
     features: np.ndarray
     """Unscaled, with a row for each of `facts`."""
 
@@ -70,7 +71,7 @@ def feature_rows(
     facts, features = [], []
     for course in with_progress(courses, "Building the baselines' features"):
         timeline = build_timeline(dataset.cohort(course.name), model.cohort_settings)
-        people = timeline.students.id_student
+        people, follow_up = timeline.students.id_student, FollowUp(timeline)
         labels = pd.DataFrame(
             {"dropout": dropout(timeline.students), "holdout_hash": holdout_hash(people)}, people
         )
@@ -80,6 +81,7 @@ def feature_rows(
             if day <= course.length and measures.size:
                 kept = random.random(measures.size) < share
                 enrolled = labels.loc[measures.snapshot.students.id_student].reset_index()
+                enrolled[list(FORECASTS)] = follow_up.labels(measures)
                 facts.append(
                     enrolled.assign(day=day, idle_days=measures.of(FEATURES["idle_days"].measure))[kept]
                 )
@@ -100,15 +102,54 @@ class Tuning:
 
 def tune(training: FeatureRows, latest: str, preset: Preset) -> Tuning:
     """Fit on the presentations before `latest`, and choose by the AUC on it."""
-    checked, tuned_on = training.facts.code_presentation == latest, latest
-    if checked.all():
-        checked, tuned_on = training.facts.holdout_hash >= 0.8, f"a fifth of the people of {latest}"
-    fit, check = training.take(~checked).sample(TUNING_ROWS), training.take(checked).sample(VALIDATION_ROWS)
-    if min(fit.facts.dropout.nunique(), check.facts.dropout.nunique()) < 2:
+    fit, check, tuned_on = _tuning_split(training, latest)
+    if not _can_tune(fit, check):
         raise NesyDropError(
             f"The baselines cannot be tuned on {tuned_on}: they need students who passed and students who "
             "did not, there and in the rest of the training data. The predictions are written."
         )
+    trees_auc, shape = _tune_trees(fit, check)
+    logistic_auc, penalty = max(
+        (auc(check.facts.dropout, _logistic(fit, check, c, preset)), c) for c in PENALTY_GRID
+    )
+    return Tuning(tuned_on, shape, trees_auc, penalty, logistic_auc)
+
+
+def baseline_risks(training: FeatureRows, test: FeatureRows, tuning: Tuning, preset: Preset) -> pd.DataFrame:
+    """`metrics.KEY`, and the risks of `trees`, `logistic` and `inactivity`."""
+    return test.facts[KEY].assign(
+        trees=_trees(training, test, tuning.trees),
+        logistic=_logistic(training.sample(LOGISTIC_ROWS), test, tuning.logistic_c, preset),
+        inactivity=_inactivity(training, test),
+    )
+
+
+def tree_forecasts(training: FeatureRows, test: FeatureRows, latest: str, name: str) -> pd.DataFrame | None:
+    """`metrics.KEY`, and as `risk` a short-range forecast by trees tuned for it. None without labels."""
+    labelled = FeatureRows(training.facts.assign(dropout=training.facts[name]), training.features)
+    labelled = labelled.take(labelled.facts.dropout.notna())
+    fit, check, _ = _tuning_split(labelled, latest)
+    if not _can_tune(fit, check):
+        return None
+    return test.facts[KEY].assign(risk=_trees(labelled, test, _tune_trees(fit, check)[1]))
+
+
+def _tuning_split(training: FeatureRows, latest: str) -> tuple[FeatureRows, FeatureRows, str]:
+    checked, tuned_on = training.facts.code_presentation == latest, latest
+    if checked.all():
+        checked, tuned_on = training.facts.holdout_hash >= 0.8, f"a fifth of the people of {latest}"
+    return (
+        training.take(~checked).sample(TUNING_ROWS),
+        training.take(checked).sample(VALIDATION_ROWS),
+        tuned_on,
+    )
+
+
+def _can_tune(fit: FeatureRows, check: FeatureRows) -> bool:
+    return min(fit.facts.dropout.nunique(), check.facts.dropout.nunique()) == 2
+
+
+def _tune_trees(fit: FeatureRows, check: FeatureRows) -> tuple[float, dict[str, int | bool]]:
     fit_set = _tree_set(fit)
     check_set = fit_set.create_valid(_with_module_code(check, fit), check.facts.dropout)
     trees = []
@@ -117,24 +158,14 @@ def tune(training: FeatureRows, latest: str, preset: Preset) -> Tuning:
         booster = lightgbm.train(
             TREES | _leaf_size(fit) | shape, fit_set, MOST_ROUNDS, [check_set], callbacks=[stop]
         )
-        trees.append(
-            (booster.best_score["valid_0"]["auc"], shape | {"num_iterations": booster.best_iteration})
-        )
-    trees_auc, shape = max(trees, key=lambda tried: tried[0])
-    logistic_auc, penalty = max(
-        (auc(check.facts.dropout, _logistic(fit, check, c, preset)), c) for c in PENALTY_GRID
-    )
-    return Tuning(tuned_on, shape, float(trees_auc), penalty, logistic_auc)
+        best = float(booster.best_score["valid_0"]["auc"])
+        trees.append((best, shape | {"num_iterations": booster.best_iteration}))
+    return max(trees, key=lambda tried: tried[0])
 
 
-def baseline_risks(training: FeatureRows, test: FeatureRows, tuning: Tuning, preset: Preset) -> pd.DataFrame:
-    """`metrics.KEY`, and the risks of `trees`, `logistic` and `inactivity`."""
-    booster = lightgbm.train(TREES | _leaf_size(training) | tuning.trees, _tree_set(training))
-    return test.facts[KEY].assign(
-        trees=booster.predict(_with_module_code(test, training)),
-        logistic=_logistic(training.sample(LOGISTIC_ROWS), test, tuning.logistic_c, preset),
-        inactivity=_inactivity(training, test),
-    )
+def _trees(training: FeatureRows, test: FeatureRows, shape: dict[str, int | bool]) -> np.ndarray:
+    booster = lightgbm.train(TREES | _leaf_size(training) | shape, _tree_set(training))
+    return np.asarray(booster.predict(_with_module_code(test, training)))
 
 
 def _leaf_size(training: FeatureRows) -> dict[str, int]:

@@ -8,21 +8,31 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.cohorts.rowwise import ratio
-from nesydrop.evaluation.backtest.baselines import FeatureRows, Tuning, baseline_risks, feature_rows, tune
+from nesydrop.cohorts.short_range import FORECASTS
+from nesydrop.evaluation.backtest.baselines import (
+    FeatureRows,
+    Tuning,
+    baseline_risks,
+    feature_rows,
+    tree_forecasts,
+    tune,
+)
 from nesydrop.evaluation.backtest.monotonicity import MonotonicityCheck, check_monotonicity
+from nesydrop.evaluation.backtest.outreach import Outreach, replay_contacts
 from nesydrop.evaluation.backtest.split import Split
 from nesydrop.evaluation.metrics import (
     KEY,
     Estimate,
     by_day,
     by_name,
+    changes_by_day,
     reliability,
     resample,
     sample_figures,
     with_outcome,
     within_capacity,
 )
-from nesydrop.evaluation.model_evaluation import Evaluation, evaluate, score_finished
+from nesydrop.evaluation.model_evaluation import Evaluation, as_outcome, evaluate, score_finished
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.training import train_on_courses
 from nesydrop.settings import Settings
@@ -106,10 +116,13 @@ class Findings:
     split: Split
     notes: tuple[str, ...]
     capacity: float
+    outreach: tuple[Outreach, ...]
     tuning: Tuning
     models: dict[str, Performance]
     """By `MODELS`."""
     evaluation: Evaluation
+    short_range_lead: dict[str, Estimate]
+    """Each short-range forecast's mean AUC less that of trees tuned for it, paired."""
     monotonicity: tuple[MonotonicityCheck, ...]
     modules_left_out: dict[str, dict[str, Performance]]
     """By module, then by model. Only `model` has seen the module, and `lead` is that of `unseen`."""
@@ -157,9 +170,11 @@ class Backtest:
             split=self.split,
             notes=self.split.notes,
             capacity=capacity,
+            outreach=replay_contacts(rows),
             tuning=tuning,
             models=compare_models(risks, compared, capacity),
             evaluation=evaluate(rows, model.preset, capacity),
+            short_range_lead=self._short_range_lead(rows, training, test),
             monotonicity=check_monotonicity(model, self.dataset, self.split),
             modules_left_out={
                 module: compare_models(
@@ -171,6 +186,17 @@ class Backtest:
                 if leave_modules_out and self.split.without(module).training
             },
         )
+
+    def _short_range_lead(
+        self, rows: pd.DataFrame, training: FeatureRows, test: FeatureRows
+    ) -> dict[str, Estimate]:
+        leads = {}
+        for name in FORECASTS:
+            log.info("Tuning trees to forecast %s.", name)
+            ours, latest = as_outcome(rows, name, f"later_{name}"), self.split.latest_presentation
+            if len(ours) and (trees := tree_forecasts(training, test, latest, name)) is not None:
+                leads[name] = changes_by_day(ours, trees)["mean"]["auc"]
+        return leads
 
     def _without(
         self, module: str, ours: pd.DataFrame, training: FeatureRows, test: FeatureRows, tuning: Tuning
