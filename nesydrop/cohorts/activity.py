@@ -1,4 +1,4 @@
-"""Students' use of the VLE, summed by day, resource and activity type."""
+"""Students' use of the VLE, summed by day, resource and activity type, and their signs of life."""
 
 from functools import cached_property
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nesydrop.cohorts import rowwise
-from nesydrop.cohorts.snapshot import Snapshot
+from nesydrop.cohorts.snapshot import Absences, Snapshot, row_numbers
 
 FORUM, NAVIGATION = "forum", "navigation"
 ACTIVITY_GROUPS = {
@@ -23,13 +23,15 @@ ACTIVITY_GROUPS = {
 # A day is a holiday if it has under this share of a usual day's students, and a usual day has enough to tell.
 HOLIDAY_SHARE = 0.15
 HOLIDAY_MIN_STUDENTS = 10
+FORUM_SHARE = 0.1
+"""A forum that fewer of the cohort have ever opened is not part of the course."""
 
 
 class Activity:
     """A snapshot's clicks, summed in several ways. Every array has a row for each student.
 
-    Recent windows and idle spells are counted in study days, which leave out the cohort's holidays, so that
-    a week in which everyone is away makes nobody look idle.
+    Recent windows and idle spells are counted in study days, which leave out closures and holidays, so that
+    a week in which everyone is away makes nobody look idle. A student's idle spells start when they join.
     """
 
     def __init__(self, snapshot: Snapshot, cohort: "Activity | None" = None) -> None:
@@ -55,7 +57,17 @@ class Activity:
         in_term = np.arange(len(present)) > -self.first_day
         usual = np.median(present[in_term & (present > 0)]) if present[in_term].any() else 0
         holiday = in_term & (present < HOLIDAY_SHARE * usual) & (usual >= HOLIDAY_MIN_STUDENTS)
+        holiday[self.closed_so_far - self.first_day] = True
         return np.cumsum(~holiday) - 1
+
+    @cached_property
+    def closed_so_far(self) -> np.ndarray:
+        return self.snapshot.closed[self.snapshot.closed <= self.snapshot.day]
+
+    def age_of(self, days: np.ndarray) -> np.ndarray:
+        """Study days from each of these days of the course to the snapshot's."""
+        column = np.clip(days, self.first_day, self.snapshot.day).astype(int) - self.first_day
+        return self.study_day[-1] - self.study_day[column]
 
     @cached_property
     def age(self) -> np.ndarray:
@@ -116,6 +128,79 @@ class Activity:
     def last_login(self) -> np.ndarray:
         return self.snapshot.day - days_since(self.by_day[:, ::-1])
 
+    @property
+    def has_clicks(self) -> bool:
+        return len(self.cohort.clicks.day) > 0
+
+    @cached_property
+    def has_forum(self) -> bool:
+        visitors = np.count_nonzero(self.cohort.forum_by_day.any(axis=1))
+        return bool(visitors >= max(FORUM_SHARE * self.cohort.size, 1))
+
+    @cached_property
+    def absences(self) -> tuple[np.ndarray, Absences]:
+        """These students' spans away from the course, with the row of each."""
+        absences = self.snapshot.absences
+        if not len(absences.end):
+            return np.zeros(0, int), absences
+        row = row_numbers(absences.id_student, self.snapshot.students.id_student)
+        return row[row >= 0], absences.take(row >= 0)
+
+    @cached_property
+    def joined(self) -> np.ndarray:
+        """The day on which the present spell of enrolment began, or 0 if that was by the start."""
+        (row, absences), joined = self.absences, np.zeros(self.size, int)
+        np.maximum.at(joined, row, absences.end.astype(int))
+        return joined
+
+    @cached_property
+    def days_enrolled(self) -> np.ndarray:
+        """Study days since `joined`."""
+        return self.age_of(self.joined)
+
+    @cached_property
+    def absent(self) -> np.ndarray:
+        """Like `by_age`: whether the student was not yet enrolled, or not for the whole day."""
+        (row, absences), absent = self.absences, np.zeros(self.by_age.shape, bool)
+        age = np.arange(self.study_day[-1] + 1)
+        away = (self.age_of(absences.end)[:, None] <= age) & (age <= self.age_of(absences.start)[:, None])
+        np.logical_or.at(absent, row, away)
+        return absent
+
+    def absent_share(self, days: int | None = None, *, before: int = 0) -> np.ndarray:
+        """The share of a window of study days, or of the course so far, that each was not enrolled for."""
+        if not len(row := self.absences[0]):
+            return np.zeros(self.size)
+        window = self._absent_rows[:, before : before + (days or self.term_days)]
+        share = np.zeros(self.size)
+        share[row] = window.sum(axis=1) / max(window.shape[1], 1)
+        return share
+
+    @cached_property
+    def alive(self) -> np.ndarray:
+        """Like `by_age`: whether the student clicked or handed in work."""
+        work, alive = self.snapshot.work, self.by_age > 0
+        row, piece = np.nonzero(np.isfinite(work.active))
+        alive[row, self.age_of(work.active[row, piece])] = True
+        first = np.where(work.banked, work.active, work.submitted)
+        alive[row, self.age_of(first[row, piece])] = True
+        return alive
+
+    @cached_property
+    def last_active(self) -> np.ndarray:
+        """The day of the last click or submission, or NaN."""
+        return np.fmax(self.last_login, rowwise.highest(self.snapshot.work.active))
+
+    @cached_property
+    def silent_days(self) -> np.ndarray:
+        """Study days since the last click or submission, or since joining. NaN in a cohort with no clicks."""
+        silent = days_since(self.alive | self.absent)
+        return (
+            np.where(np.isnan(silent), self.days_enrolled, silent)
+            if self.has_clicks
+            else np.full(self.size, np.nan)
+        )
+
     def clicks_in(self, days: int, *, before: int = 0) -> np.ndarray:
         """In `days` study days, the last of which was `before` study days ago."""
         return self.by_age[:, before : before + days].sum(axis=1)
@@ -128,6 +213,10 @@ class Activity:
         used = self.cohort.recently_by_resource if recent else self.cohort.by_resource
         weight = popularity(used) ** 2
         return rowwise.ratio(self.by_resource.sign() @ weight, weight.sum())
+
+    @cached_property
+    def _absent_rows(self) -> np.ndarray:
+        return self.absent[self.absences[0]]
 
     @cached_property
     def _column(self) -> np.ndarray:

@@ -7,8 +7,22 @@ import numpy as np
 from pydantic import AliasChoices, Field
 
 from nesydrop.cohorts.features.catalogue import FEATURES, LIVE_FEATURES, PAPER_FEATURES
-from nesydrop.cohorts.measures import Feature, Measures
+from nesydrop.cohorts.measures import Feature, Measures, Topic
 from nesydrop.settings.model import Thresholds
+
+NEARLY_EVERYONE, FEWEST_STUDENTS = 0.9, 10
+RELATIVE_UNITS = ("percentile", "deviations", "ratio")
+_DEFINITIONS = {
+    "idle_week_share": "No login or work handed in during over {:.0%} of their weeks",
+    "idle_week_share_while_active": "No login in over {:.0%} of the weeks between their first and last",
+    "submission_rate": "Under {:.0%} of the work due is handed in",
+    "submitted_share": "Under {:.0%} of all assessments are handed in",
+    "study_days_since_login": "No login or work handed in for over {:g} study days, or ever",
+    "days_since_login": "No login for over {:g} days",
+    "forum_idle_days": "No visit to the forum for over {:g} days",
+    "mark_slope": "Marks fall by over {:g} points an assignment",
+    "mean_mark": "Average mark under {:g}",
+}
 
 
 @dataclass(frozen=True)
@@ -20,13 +34,20 @@ class Atom:
     feature: str
     fires: Literal["above", "below"]
     threshold: float
-    fires_if_unmeasured: bool = False
+
+    @property
+    def topic(self) -> Topic:
+        return FEATURES[self.feature].topic
+
+    @property
+    def definition(self) -> str:
+        """When it holds, in a tutor's words."""
+        return _DEFINITIONS[self.feature].format(abs(self.threshold))
 
     def observe(self, measures: Measures) -> np.ndarray:
-        """Whether it holds for each student on the snapshot's day."""
+        """Whether it holds for each student on the snapshot's day. With nothing to measure, it does not."""
         values = measures.of(FEATURES[self.feature].measure)
-        beyond = values > self.threshold if self.fires == "above" else values < self.threshold
-        return np.where(np.isnan(values), self.fires_if_unmeasured, beyond)
+        return values > self.threshold if self.fires == "above" else values < self.threshold
 
 
 def _atom(name: str, label: str, feature: str, fires: Literal["above", "below"]) -> Atom:
@@ -35,9 +56,7 @@ def _atom(name: str, label: str, feature: str, fires: Literal["above", "below"])
 
 VLE_DROP = _atom("vle_drop", "Many weeks without a login", "idle_week_share", "above")
 ASSESSMENT_GAP = _atom("assessment_gap", "Much of the work not handed in", "submission_rate", "below")
-LOGIN_INACTIVE = replace(
-    _atom("login_inactive", "Stopped logging in", "study_days_since_login", "above"), fires_if_unmeasured=True
-)
+LOGIN_INACTIVE = _atom("login_inactive", "Stopped logging in", "study_days_since_login", "above")
 FORUM_SILENT = _atom("forum_silent", "Long away from the forum", "forum_idle_days", "above")
 SCORE_DECLINING = _atom("score_declining", "Falling marks", "mark_slope", "below")
 LOW_SCORES = _atom("low_scores", "Low marks", "mean_mark", "below")
@@ -48,7 +67,7 @@ LIVE_ATOMS = (VLE_DROP, ASSESSMENT_GAP, LOGIN_INACTIVE, FORUM_SILENT, SCORE_DECL
 PAPER_ATOMS = (
     replace(VLE_DROP, feature="idle_week_share_while_active"),
     replace(ASSESSMENT_GAP, feature="submitted_share"),
-    replace(LOGIN_INACTIVE, feature="days_since_login", fires_if_unmeasured=False),
+    replace(LOGIN_INACTIVE, feature="days_since_login"),
     FORUM_SILENT,
     SCORE_DECLINING,
 )
@@ -69,19 +88,47 @@ class Recipe:
     def inputs(self) -> tuple[Feature, ...]:
         """The columns of the student matrix."""
         atoms = (
-            Feature(atom.name, FEATURES[atom.feature].topic, "level", atom.label, atom.observe)
+            Feature(atom.name, atom.topic, "level", atom.label, atom.observe)
             for atom in self.atoms
             if self.atoms_are_inputs
         )
         return (*(FEATURES[name] for name in self.features), *atoms)
 
     def student_matrix(self, measures: Measures) -> np.ndarray:
-        """Students by inputs, unscaled."""
-        return np.stack([measures.of(feature.measure) for feature in self.inputs], axis=1, dtype=np.float32)
+        """Students by inputs, unscaled. Of a widespread atom's topic, only the comparisons are kept."""
+        inputs, suspect = self.inputs, {atom.topic for atom in self.widespread(measures)}
+        matrix = np.stack([feature.credited(measures) for feature in inputs], axis=1, dtype=np.float32)
+        matrix[:, [feature.topic in suspect and feature.unit not in RELATIVE_UNITS for feature in inputs]] = (
+            np.nan
+        )
+        return matrix
 
-    def observe(self, measures: Measures) -> np.ndarray:
+    def holding(self, measures: Measures) -> np.ndarray:
         """Students by atoms: which hold on the snapshot's day."""
         return np.stack([atom.observe(measures) for atom in self.atoms], axis=1)
+
+    def observe(self, measures: Measures) -> np.ndarray:
+        """`holding`, without the atoms that say nothing of a student in this cohort."""
+        return self.holding(measures) & self.applicable(measures)
+
+    def widespread(self, measures: Measures) -> tuple[Atom, ...]:
+        """Atoms that hold for nearly the whole cohort, which is more likely a problem in the data."""
+        cohort = measures.cohort
+        if self.end_of_course or cohort.size < FEWEST_STUDENTS:
+            return ()
+        return tuple(atom for atom in self.atoms if atom.observe(cohort).mean() >= NEARLY_EVERYONE)
+
+    def applicable(self, measures: Measures) -> np.ndarray:
+        """For each atom, whether the cohort has the data to measure it and it is not widespread."""
+        widespread, deadlines = self.widespread(measures), measures.cohort.coursework.has_deadlines
+        return np.array(
+            [
+                measures.can_measure(atom.topic)
+                and (deadlines or atom.feature != "submission_rate")
+                and atom not in widespread
+                for atom in self.atoms
+            ]
+        )
 
 
 LIVE_RECIPE = Recipe(LIVE_FEATURES, LIVE_ATOMS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import Clicks, Work, cut, marking_delay
+from nesydrop.cohorts.snapshot import Clicks, Work, known_work, marking_delay
 
 
 def edited(measures: Measures, rows: np.ndarray, work: Work, *added: Clicks) -> Measures:
@@ -59,7 +59,6 @@ def work_by(day: int, tonight: Measures, rows: np.ndarray, submitted: np.ndarray
         score=np.where(to_come, assumed, work.score[rows]),
         marked=np.where(to_come, expected, work.marked[rows]),
         banked=work.banked[rows],
+        active=np.where(new, submitted, work.active[rows]),
     )
-    students, no_clicks = snapshot.students.iloc[rows], snapshot.clicks.take(rows[:0])
-    timeline = replace(snapshot, students=students, clicks=no_clicks, work=foreseen)
-    return cut(timeline, day, keep_leavers=True).work
+    return known_work(foreseen, day, snapshot.assessments)

@@ -63,7 +63,7 @@ def final_state(timeline: Timeline, recipe: Recipe) -> pd.DataFrame:
     """By id_student: `dropout`, then each atom on the course's last day."""
     last = Measures(cut(timeline, timeline.course.length, keep_leavers=True))
     names = [atom.name for atom in recipe.atoms]
-    atoms = pd.DataFrame(recipe.observe(last), index=last.snapshot.students.id_student, columns=names)
+    atoms = pd.DataFrame(recipe.holding(last), index=last.snapshot.students.id_student, columns=names)
     outcomes = pd.DataFrame({"dropout": dropout(timeline.students)}, index=timeline.students.id_student)
     return outcomes.join(atoms, how="inner")
 
@@ -92,9 +92,9 @@ def examples_by_day(
 
 
 def end_of_course_snapshot(timeline: Timeline, day: int) -> Snapshot:
-    """The paper's protocol: everyone, leavers too, with every score known by `day` taken as a mark."""
-    assessments = timeline.assessments.assign(graded=True)
-    return cut(replace(timeline, assessments=assessments), day, keep_leavers=True)
+    """The paper's protocol: everyone, as if enrolled throughout, with every score known by `day` a mark."""
+    assessments, absences = timeline.assessments.assign(graded=True), timeline.absences.take(np.arange(0))
+    return cut(replace(timeline, assessments=assessments, absences=absences), day, keep_leavers=True)
 
 
 def end_of_course_example(

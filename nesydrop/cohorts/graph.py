@@ -10,7 +10,8 @@ from torch_geometric.data import HeteroData
 from nesydrop.cohorts.activity import ACTIVITY_GROUPS, popularity
 from nesydrop.cohorts.atoms import Recipe
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import COMPUTER_MARKED, EXAM
+from nesydrop.cohorts.snapshot import COMPUTER_MARKED
+from nesydrop.tables.deadlines import EXAM
 
 NODE_TYPES = ("student", "resource", "assessment")
 TARGETS = {
@@ -40,7 +41,9 @@ def accessed(measures: Measures) -> csr_array:
 def submitted(measures: Measures) -> csr_array:
     """The mark out of 1. A mark of 0 keeps a token weight, since the work was handed in."""
     work = measures.coursework
-    return csr_array(work.submitted * np.nan_to_num(work.score / 100, nan=UNMARKED_WEIGHT).clip(0.01))
+    return csr_array(
+        (work.submitted & ~work.practice) * np.nan_to_num(work.score / 100, nan=UNMARKED_WEIGHT).clip(0.01)
+    )
 
 
 def missed(measures: Measures) -> csr_array:

@@ -1,7 +1,7 @@
 """What features are computed from, and how one is declared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -28,7 +28,9 @@ class Measures:
         self._cohort = cohort
         self.size = len(snapshot.students)
         self.activity: Activity = Activity(snapshot, cohort.activity if cohort else None)
-        self.coursework: Coursework = Coursework(snapshot, cohort.coursework if cohort else None)
+        self.coursework: Coursework = Coursework(
+            snapshot, self.activity, cohort.coursework if cohort else None
+        )
         self._values: dict[Measure, np.ndarray] = {}
 
     @property
@@ -53,6 +55,21 @@ class Measures:
         values = self.cohort.of(measure)
         known = values[~np.isnan(values)]
         return np.full(self.size, known.mean() if len(known) else np.nan)
+
+    def cohort_median(self, measure: Measure) -> float:
+        """Of a measure that everyone has."""
+        return float(np.median(self.cohort.of(measure)))
+
+    def can_measure(self, topic: "Topic") -> bool:
+        """False where the whole cohort lacks the data, which is no fact about any student."""
+        activity, work = self.cohort.activity, self.cohort.coursework
+        has = {
+            "activity": activity.has_clicks,
+            "forum": activity.has_forum,
+            "work": work.has_work,
+            "marks": work.has_marks,
+        }
+        return has.get(topic, True)
 
     def column(self, name: str) -> np.ndarray:
         return self.snapshot.students[name].to_numpy(float)
@@ -89,9 +106,21 @@ class Feature:
     """Shares and percentiles run from 0 to 1, and marks from 0 to 100."""
     label: str
     measure: Measure
+    allowance: Measure | None = None
+    """What a typical classmate did while this student was not enrolled, or of work not owed by them."""
+
+    def credited(self, measures: Measures) -> np.ndarray:
+        """The model's input: the fact plus the allowance, so that joining late is not doing little."""
+        return measures.of(self.measure) + (measures.of(self.allowance) if self.allowance else 0)
+
+    def where_measurable(self) -> "Feature":
+        def measure(m: Measures) -> np.ndarray:
+            return m.of(self.measure) if m.can_measure(self.topic) else np.array(np.nan)
+
+        return replace(self, measure=measure)
 
     def percentile(self) -> "Feature":
         label = f"{self.label}, ranked in the cohort"
         return Feature(
-            f"{self.name}_percentile", self.topic, "percentile", label, lambda m: m.percentile(self.measure)
+            f"{self.name}_percentile", self.topic, "percentile", label, lambda m: m.percentile(self.credited)
         )

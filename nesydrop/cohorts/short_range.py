@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import Timeline
+from nesydrop.cohorts.snapshot import Timeline, cut
 
 HORIZON_DAYS = 14
 FORECASTS = ("still_there", "misses_next")
@@ -38,7 +38,8 @@ class FollowUp:
         owes = ~np.isnan(deadline)
         missed = np.full(len(rows), np.nan)
         handed_in = self.timeline.work.submitted[rows[owes], piece[owes]]
-        missed[owes] = ~(handed_in <= deadline[owes] + self.timeline.settings.grace_days)
+        late = ~(handed_in <= deadline[owes] + self.timeline.settings.grace_days)
+        missed[owes] = np.where(self._neglected[piece[owes]], np.nan, late)
         return np.column_stack([there, missed])
 
     def last_seen(self, measures: Measures) -> np.ndarray:
@@ -61,6 +62,11 @@ class FollowUp:
     @cached_property
     def _last_logged_day(self) -> int:
         return int(np.flatnonzero(self._logged_in.any(axis=0)).max(initial=-1))
+
+    @cached_property
+    def _neglected(self) -> np.ndarray:
+        """Work that almost nobody ever handed in, and so nobody missed."""
+        return Measures(cut(self.timeline, self.timeline.course.length)).coursework.neglected
 
     @cached_property
     def _left(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A cohort's timeline and its as-of cut, which is the only way from tables to features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,22 @@ import pandas as pd
 from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import CohortTables
+from nesydrop.tables.deadlines import EXAM, misdated
 
 COMPUTER_MARKED = "CMA"
-EXAM = "Exam"
+_NEVER = 10**6
+"""A day further off than any real one."""
+
+
+class _Arrays:
+    """A dataclass of arrays of one length."""
+
+    def take(self, entries: np.ndarray) -> Self:
+        return type(self)(*(array[entries] for array in vars(self).values()))
 
 
 @dataclass(frozen=True)
-class Clicks:
+class Clicks(_Arrays):
     """One entry for each student, resource and day. Students and resources are row numbers."""
 
     student: np.ndarray
@@ -22,55 +32,176 @@ class Clicks:
     day: np.ndarray
     count: np.ndarray
 
-    def take(self, entries: np.ndarray) -> "Clicks":
-        return Clicks(self.student[entries], self.resource[entries], self.day[entries], self.count[entries])
-
 
 @dataclass(frozen=True)
-class Work:
+class Work(_Arrays):
     """Matrices of students by assessments, NaN where nothing has happened."""
 
     submitted: np.ndarray
-    """The day of submission."""
+    """The day of the first attempt."""
     score: np.ndarray
     marked: np.ndarray
     """The day from which the score is known."""
     banked: np.ndarray
     """True where the result was carried over from an earlier presentation."""
+    active: np.ndarray
+    """The day of the latest attempt, unless that was banked."""
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """All that the tables say of a cohort, the future included. Features come from `snapshot.cut` alone."""
+class Resubmissions:
+    """The attempts after each first one, oldest first. `work` holds vectors."""
 
+    cell: np.ndarray
+    """The position in a flattened matrix of students by assessments."""
+    work: Work
+
+
+@dataclass(frozen=True)
+class Absences(_Arrays):
+    """Spans in which a student was not enrolled, each ending on the day that they joined or came back."""
+
+    id_student: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Cohort:
     course: Course
     settings: CohortSettings
     students: pd.DataFrame
-    """studentInfo joined with studentRegistration, in order of id_student."""
+    """studentInfo with each student's first registration and last unregistration, in order of id_student."""
+    absences: Absences
     resources: pd.DataFrame
     """In order of id_site."""
     assessments: pd.DataFrame
-    """In order of deadline. `graded` is false where a score only ticks the work off."""
+    """In order of deadline, which is blank if misdated. `graded` is false where a score is only a tick."""
+    own_deadlines: pd.DataFrame
+    """studentDeadline. It does not say when one was granted, so it reaches no feature until it applies."""
+    closed: np.ndarray
+    """The days of all announced closures, in order."""
     clicks: Clicks
     work: Work
     other_enrolments: pd.DataFrame
 
 
+@dataclass(frozen=True)
+class Timeline(_Cohort):
+    """All that the tables say of a cohort, the future included. Features come from `cut` alone."""
+
+    resubmissions: Resubmissions
+    """`work` holds first attempts only."""
+
+    def left_on(self, day: int) -> np.ndarray:
+        """For each student who has left by `day` and not come back by then, the day they left. Else NaN."""
+        last = self.students.date_unregistration.to_numpy(float)
+        left = np.where(last <= day, last, np.nan)
+        start, end = self.absences.start, self.absences.end
+        if (away := (start > -_NEVER) & (start <= day) & (day < end)).any():
+            left[row_numbers(self.absences.id_student[away], self.students.id_student)] = start[away]
+        return left
+
+    def registered(self, day: int) -> np.ndarray:
+        return ~(self.students.date_registration.to_numpy(float) > day)
+
+    def enrolled(self, day: int) -> np.ndarray:
+        return self.registered(day) & np.isnan(self.left_on(day))
+
+
+@dataclass(frozen=True)
+class Snapshot(_Cohort):
+    """What was known of a cohort at the end of `day`. It holds only resources that someone has opened."""
+
+    day: int
+    """Never past the course's last day."""
+
+
 def build_timeline(tables: CohortTables, settings: CohortSettings) -> Timeline:
-    students = tables.student_info.merge(tables.student_registration, on="id_student")
-    students = students.sort_values("id_student", ignore_index=True)
+    students, absences = _enrolments(tables)
     resources = tables.vle.sort_values("id_site", ignore_index=True)
-    assessments = tables.assessments.sort_values(["date", "id_assessment"], ignore_index=True)
-    assessments["graded"] = ~_ticked(assessments)
+    assessments = _assessments(tables)
     clicks = Clicks(
-        student=_row_numbers(tables.student_vle.id_student, students.id_student),
-        resource=_row_numbers(tables.student_vle.id_site, resources.id_site),
+        student=row_numbers(tables.student_vle.id_student, students.id_student),
+        resource=row_numbers(tables.student_vle.id_site, resources.id_site),
         day=tables.student_vle.date.to_numpy(np.int32),
         count=tables.student_vle.sum_click.to_numpy(np.int32),
     )
-    work = _work(tables.student_assessment, students, assessments, settings)
+    work, resubmissions = _attempts(tables, students, assessments, settings)
+    spans = zip(tables.closures.start_day.tolist(), tables.closures.end_day.tolist(), strict=True)
+    closed = {day for start, end in spans for day in range(max(int(start), 1), int(end) + 1)}
     return Timeline(
-        tables.course, settings, students, resources, assessments, clicks, work, tables.other_enrolments
+        course=tables.course,
+        settings=settings,
+        students=students,
+        absences=absences,
+        resources=resources,
+        assessments=assessments,
+        own_deadlines=tables.student_deadline,
+        closed=np.array(sorted(closed), int),
+        clicks=clicks,
+        work=work,
+        other_enrolments=tables.other_enrolments,
+        resubmissions=resubmissions,
+    )
+
+
+def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False) -> Snapshot:
+    """Keep what was known by the end of `day`, of the students enrolled then, or of all who had been."""
+    left = timeline.left_on(day)
+    kept = timeline.registered(day) & (keep_leavers | np.isnan(left))
+    students = timeline.students.drop(columns="final_result", errors="ignore")[kept].reset_index(drop=True)
+    students["date_unregistration"] = left[kept]
+
+    clicks = timeline.clicks
+    clicks = clicks.take(np.flatnonzero((clicks.day <= day) & (clicks.count > 0) & kept[clicks.student]))
+    opened = np.bincount(clicks.resource, minlength=len(timeline.resources)) > 0
+
+    work = known_work(_latest_attempts(timeline, day).take(kept), day, timeline.assessments)
+    # A gradebook that fills a column with 0 before marking says nothing of anyone.
+    marked = (work.score > 0).any(axis=0)
+    work = replace(
+        work, score=np.where(marked, work.score, np.nan), marked=np.where(marked, work.marked, np.nan)
+    )
+    return Snapshot(
+        course=timeline.course,
+        settings=timeline.settings,
+        students=students,
+        absences=timeline.absences.take((timeline.absences.end > 0) & (timeline.absences.end <= day)),
+        resources=timeline.resources[opened].reset_index(drop=True),
+        assessments=timeline.assessments,
+        own_deadlines=timeline.own_deadlines,
+        closed=timeline.closed,
+        clicks=Clicks(
+            _renumbered(kept)[clicks.student], _renumbered(opened)[clicks.resource], clicks.day, clicks.count
+        ),
+        work=work,
+        other_enrolments=cut_other_enrolments(timeline.other_enrolments, day, timeline.settings.marking_days),
+        day=min(day, timeline.course.length),
+    )
+
+
+def known_work(work: Work, day: int, assessments: pd.DataFrame) -> Work:
+    """Without the submissions and marks that come after `day`."""
+    submitted = work.submitted <= day
+    marked = submitted & assessments.graded.to_numpy() & (work.marked <= day) & ~np.isnan(work.score)
+    return Work(
+        submitted=np.where(submitted, work.submitted, np.nan),
+        score=np.where(marked, work.score, np.nan),
+        marked=np.where(marked, work.marked, np.nan),
+        banked=work.banked & submitted,
+        active=np.where(work.active <= day, work.active, np.nan),
+    )
+
+
+def cut_other_enrolments(enrolments: pd.DataFrame, day: int, marking_days: int) -> pd.DataFrame:
+    """The latest spell by `day` of each enrolment. A result is known `marking_days` after its course ends."""
+    begun = enrolments[(enrolments.start_day <= day) & ~(enrolments.date_registration > day)]
+    begun = begun.sort_values("date_registration", na_position="first")
+    begun = begun.drop_duplicates(["id_student", "code_module", "start_day"], keep="last")
+    return begun.assign(
+        date_unregistration=begun.date_unregistration.where(begun.date_unregistration <= day),
+        final_result=begun.final_result.where(begun.end_day + marking_days <= day),
     )
 
 
@@ -79,89 +210,83 @@ def marking_delay(assessments: pd.DataFrame, settings: CohortSettings) -> np.nda
     return np.where(assessments.assessment_type == COMPUTER_MARKED, 0, settings.marking_days)
 
 
-def _row_numbers(identifiers: pd.Series, rows: pd.Series) -> np.ndarray:
-    coded = identifiers.astype("category").cat
-    return pd.Index(rows).get_indexer(coded.categories).astype(np.int32)[coded.codes.to_numpy()]
-
-
-def _work(
-    submissions: pd.DataFrame, students: pd.DataFrame, assessments: pd.DataFrame, settings: CohortSettings
-) -> Work:
-    cells = (
-        _row_numbers(submissions.id_student, students.id_student),
-        _row_numbers(submissions.id_assessment, assessments.id_assessment),
-    )
-
-    def matrix(column: str) -> np.ndarray:
-        values = np.full((len(students), len(assessments)), np.nan)
-        values[cells] = submissions[column].to_numpy(float)
-        return values
-
-    submitted, marked, banked = matrix("date_submitted"), matrix("date_marked"), matrix("is_banked") == 1
-    expected = submitted + np.where(banked, 0, marking_delay(assessments, settings))
-    return Work(submitted, matrix("score"), np.where(np.isnan(marked), expected, marked), banked)
-
-
-@dataclass(frozen=True)
-class Snapshot(Timeline):
-    """What was known of a cohort at the end of `day`. It holds only resources that someone has opened."""
-
-    day: int
-    """Never past the course's last day."""
-
-
-def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False) -> Snapshot:
-    """Keep what was known by the end of `day`, of the students enrolled then, or of all who had been."""
-    everyone = timeline.students
-    left = (everyone.date_unregistration <= day).to_numpy()
-    kept = ~(everyone.date_registration > day).to_numpy() & (keep_leavers | ~left)
-    students = everyone.assign(date_unregistration=everyone.date_unregistration.where(left))
-    students = students[kept].drop(columns="final_result", errors="ignore").reset_index(drop=True)
-
-    clicks = timeline.clicks
-    clicks = clicks.take(np.flatnonzero((clicks.day <= day) & (clicks.count > 0) & kept[clicks.student]))
-    opened = np.bincount(clicks.resource, minlength=len(timeline.resources)) > 0
-    return Snapshot(
-        course=timeline.course,
-        settings=timeline.settings,
-        students=students,
-        resources=timeline.resources[opened].reset_index(drop=True),
-        assessments=timeline.assessments,
-        clicks=Clicks(
-            _renumbered(kept)[clicks.student], _renumbered(opened)[clicks.resource], clicks.day, clicks.count
-        ),
-        work=_cut_work(timeline.work, kept, day, graded=timeline.assessments.graded.to_numpy()),
-        other_enrolments=cut_other_enrolments(timeline.other_enrolments, day, timeline.settings.marking_days),
-        day=min(day, timeline.course.length),
-    )
-
-
-def cut_other_enrolments(enrolments: pd.DataFrame, day: int, marking_days: int) -> pd.DataFrame:
-    """Enrolments that had begun by `day`. A result is known `marking_days` after its course ends."""
-    begun = enrolments[(enrolments.start_day <= day) & ~(enrolments.date_registration > day)]
-    return begun.assign(
-        date_unregistration=begun.date_unregistration.where(begun.date_unregistration <= day),
-        final_result=begun.final_result.where(begun.end_day + marking_days <= day),
-    )
+def row_numbers(identifiers: pd.Series | np.ndarray, rows: pd.Series) -> np.ndarray:
+    """The position of each identifier among `rows`, or -1."""
+    if isinstance(identifiers.dtype, pd.CategoricalDtype):
+        coded = pd.Categorical(identifiers)
+        return row_numbers(coded.categories.to_numpy(), rows)[coded.codes]
+    position = {identifier: row for row, identifier in enumerate(rows.tolist())}
+    return np.array([position.get(identifier, -1) for identifier in identifiers.tolist()], np.int32)
 
 
 def _renumbered(kept: np.ndarray) -> np.ndarray:
     return np.cumsum(kept, dtype=np.int32) - 1
 
 
-def _ticked(assessments: pd.DataFrame) -> np.ndarray:
-    """Tutor-marked work without weight, where other coursework has some. Its "marks" are often 1 or 100."""
-    coursework = assessments[assessments.assessment_type != EXAM]
-    weightless = (assessments.weight == 0) & ~assessments.assessment_type.isin([COMPUTER_MARKED, EXAM])
-    return weightless.to_numpy(bool) & (coursework.weight > 0).any()
-
-
-def _cut_work(work: Work, students: np.ndarray, day: int, graded: np.ndarray) -> Work:
-    submitted = work.submitted[students] <= day
-    marked = submitted & graded & (work.marked[students] <= day) & ~np.isnan(work.score[students])
-    return Work(
-        submitted=np.where(submitted, work.submitted[students], np.nan),
-        score=np.where(marked, work.score[students], np.nan),
-        marked=np.where(marked, work.marked[students], np.nan),
-        banked=work.banked[students] & submitted,
+def _enrolments(tables: CohortTables) -> tuple[pd.DataFrame, Absences]:
+    """A student is enrolled while any of their spells runs, so spells that meet or overlap are one."""
+    students, spells = (
+        tables.student_info.sort_values("id_student", ignore_index=True),
+        tables.student_registration,
     )
+    row = row_numbers(spells.id_student, students.id_student).astype(int)
+    start = np.nan_to_num(spells.date_registration.to_numpy(float), nan=-_NEVER)
+    end = np.nan_to_num(spells.date_unregistration.to_numpy(float), nan=_NEVER)
+    order = np.lexsort((start, row))
+    row, start, apart = row[order], start[order], row[order] * 4 * _NEVER
+    reach = np.maximum.accumulate(end[order] + apart) - apart
+    first, last = np.diff(row, prepend=-1) > 0, np.diff(row, append=len(students)) > 0
+    students["date_registration"] = np.where(start > -_NEVER, start, np.nan)[first]
+    students["date_unregistration"] = np.where(reach < _NEVER, reach, np.nan)[last]
+    before = Absences(students.id_student.to_numpy()[row], np.where(first, -_NEVER, np.roll(reach, 1)), start)
+    return students, before.take((before.start < before.end) & (~first | (start > 0)))
+
+
+def _assessments(tables: CohortTables) -> pd.DataFrame:
+    stated = tables.assessments
+    deadline, weight = stated.date.to_numpy(float), stated.weight.to_numpy(float)
+    kind = stated.assessment_type.to_numpy(str)
+    # Tutor-marked work without weight, where other coursework has some, is often "marked" 1 or 100.
+    ticked = (weight == 0) & (kind != COMPUTER_MARKED) & (kind != EXAM) & (weight[kind != EXAM] > 0).any()
+    return stated.assign(
+        date=np.where(misdated(deadline, tables.course), np.nan, deadline), graded=~ticked
+    ).sort_values(["date", "id_assessment"], ignore_index=True)
+
+
+def _attempts(
+    tables: CohortTables, students: pd.DataFrame, assessments: pd.DataFrame, settings: CohortSettings
+) -> tuple[Work, Resubmissions]:
+    rows, shape = tables.student_assessment, (len(students), len(assessments))
+    piece = row_numbers(rows.id_assessment, assessments.id_assessment)
+    cell = row_numbers(rows.id_student, students.id_student).astype(int) * shape[1] + piece
+    submitted, score, marked, banked = (
+        rows[column].to_numpy(float) for column in ("date_submitted", "score", "date_marked", "is_banked")
+    )
+    expected = submitted + np.where(banked == 1, 0, marking_delay(assessments, settings)[piece])
+    marked = np.where(np.isnan(marked), expected, marked)
+    attempts = Work(submitted, score, marked, banked == 1, np.where(banked == 1, np.nan, submitted))
+
+    order = np.lexsort((np.nan_to_num(score, nan=-1), marked, banked != 1, submitted, cell))
+    is_first = np.diff(cell[order], prepend=-1) > 0
+    first, later = order[is_first], order[~is_first]
+
+    def matrix(values: np.ndarray) -> np.ndarray:
+        cells = np.full(shape, False if values.dtype == bool else np.nan)
+        cells.flat[cell[first]] = values[first]
+        return cells
+
+    work = Work(*(matrix(getattr(attempts, field.name)) for field in fields(Work)))
+    return work, Resubmissions(cell[later], attempts.take(later))
+
+
+def _latest_attempts(timeline: Timeline, day: int) -> Work:
+    """The first attempts, each with the mark of the latest attempt that has one by `day`."""
+    work, cell, again = timeline.work, timeline.resubmissions.cell, timeline.resubmissions.work
+    if not len(cell):
+        return work
+    score, marked, active = work.score.copy(), work.marked.copy(), work.active.copy()
+    known = np.flatnonzero((again.submitted <= day) & (again.marked <= day) & ~np.isnan(again.score))
+    latest = known[np.diff(cell[known], append=score.size) > 0]
+    score.flat[cell[latest]], marked.flat[cell[latest]] = again.score[latest], again.marked[latest]
+    np.fmax.at(active.reshape(-1), cell, np.where(again.active <= day, again.active, np.nan))
+    return replace(work, score=score, marked=marked, active=active)

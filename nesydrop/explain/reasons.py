@@ -35,7 +35,7 @@ class Reasons:
         measures, classmates = scores.measures, on_track(scores)
         self._figures = {name: measures.of(FEATURES[name].measure) for name in _FIGURES}
         self._usual = {name: typical(values[classmates]) for name, values in self._figures.items()}
-        self._due = int(measures.coursework.due.sum())
+        self._due = int(measures.coursework.class_due.sum())
         self._window = min(28, measures.activity.by_age.shape[1])
 
     def reason(self, row: int, bars: tuple[LimeBar, ...], chain: RuleChain) -> str:

@@ -6,7 +6,6 @@ the chance that the student is still there to be helped.
 
 import numpy as np
 
-from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.cohorts.short_range import HORIZON_DAYS
 from nesydrop.explain.wording import percent
 from nesydrop.model.scoring import Scores
@@ -23,13 +22,13 @@ HALF_LIFE_DAYS = 7
 
 def days_silent(scores: Scores) -> np.ndarray:
     """Study days since each student's last click or hand-in, or since they joined. NaN without a log."""
-    return scores.measures.of(FEATURES["idle_days"].measure)
+    return scores.measures.activity.silent_days
 
 
 def silent(scores: Scores) -> np.ndarray:
     """Whether each student has gone silent or never started. Those at risk make the check-in queue."""
     limit = np.clip(SILENT_SHARE * scores.snapshot.course.length, NOT_STARTED_DAYS, SILENT_DAYS)
-    never_seen = np.isnan(scores.measures.activity.last_login)
+    never_seen = np.isnan(scores.measures.activity.last_active)
     return days_silent(scores) >= np.where(never_seen, NOT_STARTED_DAYS, limit)
 
 

@@ -89,7 +89,7 @@ def test_the_slope_follows_the_order_of_submission(measure):
 
 
 def test_never_logging_in_is_inactive_in_live_but_not_in_the_paper(measure):
-    measures = measure(3)
+    measures = measure(3, [("a", -10, None), ("b", -10, None)], [("b", "page", 1, 1)])
     paper = next(atom for atom in PAPER_ATOMS if atom.name == "login_inactive")
     assert LOGIN_INACTIVE.observe(measures)[0]
     assert not paper.observe(measures)[0]

@@ -14,8 +14,8 @@ WORK = [("t1", "a", 25, 0, 70, None), ("t1", "b", 5, 0, 70, None), ("t1", "c", 2
 
 
 @pytest.fixture
-def timeline(measure):
-    return measure(200, STUDENTS, CLICKS, WORK, [("t1", "TMA", 20, 10), ("t2", "TMA", 50, 30)]).snapshot
+def timeline(write_timeline):
+    return write_timeline(STUDENTS, CLICKS, WORK, [("t1", "TMA", 20, 10), ("t2", "TMA", 50, 30)])
 
 
 def test_still_there_means_a_click_or_a_hand_in_at_least_a_fortnight_on(timeline):

@@ -53,8 +53,10 @@ def test_a_burst_of_clicks_such_as_a_quiz_brings_is_not_drift_of_the_recent_ones
 
 def test_marks_on_another_scale_and_lost_submissions_are_drift(drifted, tables):
     work = tables.student_assessment
-    assert drifted(student_assessment=work.assign(score=work.score / 10)) >= {"marks", "risk", "risks"}
+    assert drifted(student_assessment=work.assign(score=work.score / 10)) == {"marks"}
     assert "work" in drifted(student_assessment=work[::3])
+    lost = work.id_student.astype(int) % 3 > 0
+    assert drifted(student_assessment=work[~lost]) >= {"work", "risk", "risks"}
 
 
 @pytest.mark.parametrize(

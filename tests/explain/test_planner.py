@@ -69,7 +69,7 @@ def test_a_plan_asks_only_for_what_can_still_be_done(scores, planner):
 def test_catching_up_takes_three_days_a_piece(scores, planner):
     work = scores.measures.coursework
     row = work.missed.sum(axis=1).argmax()
-    days = planner.search(np.array([row])).submitted[0, ~work.submitted[row] & (work.deadline <= 70)]
+    days = planner.search(np.array([row])).submitted[0, ~work.submitted[row] & (work.class_deadline <= 70)]
     assert len(days) > 1
     assert sorted(days) == [70 + 3 * (k + 1) for k in range(len(days))]
 

@@ -35,7 +35,7 @@ def verdict():
         students = pd.DataFrame({"id_student": list(risks)})
         tables = CohortTables(
             Course("AAA", "2024J", date(2024, 10, 1), 200),
-            frame(ASSESSMENTS, "id_assessment assessment_type date weight"),
+            frame(ASSESSMENTS, "id_assessment assessment_type date weight").assign(optional=False),
             frame(RESOURCES.items(), "id_site activity_type"),
             students,
             students.assign(date_registration=-10.0, date_unregistration=np.nan),
@@ -43,7 +43,10 @@ def verdict():
                 is_banked=False, date_marked=0
             ),
             frame(clicks, "id_student id_site date sum_click"),
-            frame((), "id_student start_day end_day date_registration date_unregistration final_result"),
+            frame(
+                (),
+                "id_student code_module start_day end_day date_registration date_unregistration final_result",
+            ),
         )
         measures = Measures(cut(build_timeline(tables, CohortSettings()), day))
         atoms = [atom.name for atom in preset.recipe.atoms]

@@ -70,8 +70,9 @@ def test_as_published_the_forecast_and_a_missing_start_count_for_nothing(verdict
 
 
 def test_never_logging_in_is_urgent_once_a_deadline_and_its_grace_have_passed(verdict):
-    assert routed(verdict({"a": 0.9}, day=14))[:2] == ("vle_reengagement", "standard")
-    assert routed(verdict({"a": 0.9}, day=15)) == ("instructor_escalation", "urgent", "observed")
+    risks, clicks = {"a": 0.9, "b": 0.1}, [("b", "home", 1, 1)]
+    assert routed(verdict(risks, day=14, clicks=clicks))[:2] == ("vle_reengagement", "standard")
+    assert routed(verdict(risks, day=15, clicks=clicks)) == ("instructor_escalation", "urgent", "observed")
 
 
 def test_a_week_when_the_whole_cohort_is_silent_raises_no_alarm(verdict):

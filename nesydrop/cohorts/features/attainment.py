@@ -4,12 +4,12 @@ import numpy as np
 
 from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.measures import Feature, Measure, Measures
-from nesydrop.cohorts.snapshot import COMPUTER_MARKED, EXAM
+from nesydrop.cohorts.snapshot import COMPUTER_MARKED
 
 
 def _submission_rate(m: Measures) -> np.ndarray:
     work = m.coursework
-    return rowwise.ratio((work.submitted & work.due).sum(axis=1), work.due.sum())
+    return rowwise.ratio((work.submitted & work.due).sum(axis=1), work.due.sum(axis=1))
 
 
 def _missed_weight(m: Measures) -> np.ndarray:
@@ -19,7 +19,7 @@ def _missed_weight(m: Measures) -> np.ndarray:
 
 def _behind(m: Measures) -> np.ndarray:
     work = m.coursework
-    return ~work.submitted * work.handed_in_share * (work.kind != EXAM)
+    return ~work.submitted * work.handed_in_share * work.expected
 
 
 def _behind_on_weight(m: Measures) -> np.ndarray:
@@ -27,13 +27,22 @@ def _behind_on_weight(m: Measures) -> np.ndarray:
     return rowwise.ratio(_behind(m) @ work.weight, work.handed_in_share @ work.weight + 0.02)
 
 
+def _ahead(m: Measures) -> np.ndarray:
+    work = m.coursework
+    return work.submitted @ ((1 - work.handed_in_share) * ~work.practice)
+
+
+def _class_deadlines(m: Measures) -> np.ndarray:
+    return np.where(m.coursework.practice, np.nan, m.coursework.class_deadline)
+
+
 def _days_to_deadline(m: Measures) -> np.ndarray:
-    ahead = m.coursework.deadline - m.snapshot.day
+    ahead = _class_deadlines(m) - m.snapshot.day
     return np.minimum(rowwise.lowest(np.where(ahead >= 0, ahead, np.nan)[None]), 60)
 
 
 def _days_since_deadline(m: Measures) -> np.ndarray:
-    past = m.snapshot.day - m.coursework.deadline
+    past = m.snapshot.day - _class_deadlines(m)
     return np.minimum(rowwise.lowest(np.where(past >= 0, past, np.nan)[None]), 60)
 
 
@@ -51,7 +60,8 @@ _WEIGHTED_SCORE = Feature("weighted_score", "marks", "mark", "Weighted mark, wit
 _MEAN_MARK = Feature("mean_mark", "marks", "mark", "Average mark", lambda m: rowwise.mean(m.coursework.score))
 ATTAINMENT = (
     Feature("submissions", "work", "count", "Assignments handed in",
-            lambda m: m.coursework.submitted.sum(axis=1)),
+            lambda m: m.coursework.submitted[:, ~m.coursework.practice].sum(axis=1),
+            lambda m: m.coursework.waived @ m.coursework.handed_in_share),
     Feature("missed", "work", "count", "Assignments missed", lambda m: m.coursework.missed.sum(axis=1)),
     Feature("submission_rate", "work", "share", "Share of the work due that is handed in", _submission_rate),
     Feature("missed_weight", "work", "share", "Share of the marks due that was missed", _missed_weight),
@@ -60,8 +70,7 @@ ATTAINMENT = (
     Feature("behind", "work", "count", "Assignments behind classmates", lambda m: _behind(m).sum(axis=1)),
     Feature("behind_on_weight", "work", "share", "Share of classmates' work not handed in",
             _behind_on_weight),
-    Feature("ahead", "work", "count", "Assignments ahead of classmates",
-            lambda m: m.coursework.submitted @ (1 - m.coursework.handed_in_share)),
+    Feature("ahead", "work", "count", "Assignments ahead of classmates", _ahead),
     Feature("banked", "work", "count", "Results carried over", lambda m: m.snapshot.work.banked.sum(axis=1)),
     Feature("lateness", "work", "days", "Days late, on average",
             lambda m: rowwise.mean(m.coursework.lateness)),
@@ -76,7 +85,8 @@ ATTAINMENT = (
     _MEAN_MARK,
     _MEAN_MARK.percentile(),
     Feature("marks", "marks", "count", "Marks received",
-            lambda m: (~np.isnan(m.coursework.score)).sum(axis=1)),
+            lambda m: (~np.isnan(m.coursework.score)).sum(axis=1),
+            lambda m: m.coursework.waived @ m.coursework.marked_share),
     Feature("last_mark", "marks", "mark", "Latest mark", lambda m: rowwise.last(m.coursework.marks_in_order)),
     Feature("lowest_mark", "marks", "mark", "Lowest mark", lambda m: rowwise.lowest(m.coursework.score)),
     Feature("mark_slope", "marks", "mark", "Change in marks from one assignment to the next",
@@ -93,7 +103,7 @@ ATTAINMENT = (
     Feature("computer_mark", "marks", "deviations", "Computer-marked work against the cohort",
             _standard_score(computer_marked=True)),
     Feature("weight_due", "course", "share", "Share of the coursework due so far",
-            lambda m: m.coursework.due @ m.coursework.weight),
+            lambda m: m.coursework.class_due @ m.coursework.weight),
     Feature("days_to_deadline", "course", "days", "Days to the next deadline", _days_to_deadline),
     Feature("days_since_deadline", "course", "days", "Days since the last deadline", _days_since_deadline),
 )

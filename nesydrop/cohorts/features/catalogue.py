@@ -5,7 +5,10 @@ from nesydrop.cohorts.features.background import BACKGROUND
 from nesydrop.cohorts.features.engagement import ENGAGEMENT, ENGAGEMENT_FOR_ATOMS
 
 _INPUTS = (*BACKGROUND, *ENGAGEMENT, *ATTAINMENT)
-FEATURES = {feature.name: feature for feature in (*_INPUTS, *ENGAGEMENT_FOR_ATOMS, *ATTAINMENT_FOR_ATOMS)}
+FEATURES = {
+    feature.name: feature.where_measurable()
+    for feature in (*_INPUTS, *ENGAGEMENT_FOR_ATOMS, *ATTAINMENT_FOR_ATOMS)
+}
 
 LIVE_FEATURES = tuple(feature.name for feature in _INPUTS if feature.topic != "protected")
 

@@ -145,16 +145,16 @@ class ExtraWork:
         self._work = work = tonight.coursework
         self._anyway = status_quo.submitted
         self._today, self._until = tonight.snapshot.day, status_quo.snapshot.day
-        self._overdue = work.deadline <= self._today
+        self._overdue = work.class_deadline <= self._today
         by_then = ~np.isnan(status_quo.snapshot.work.submitted[classmates])
         self.most_submissions = int(np.percentile(by_then.sum(axis=1), percentile))
         """By the plan's last day, counted from the start of the course."""
         done = np.percentile(work.submitted[classmates] * 1, percentile, axis=0, method="lower")
-        self._done_by_classmates = (done == 1) & (work.kind != EXAM) & ~np.isnan(work.deadline)
+        self._done_by_classmates = (done == 1) & (work.kind != EXAM) & ~np.isnan(work.class_deadline)
         self.most_days_early = np.zeros(len(work.kind))
         """For each assessment, judged by those of its type that were due by now."""
         for kind in np.unique(work.kind):
-            early = -work.lateness[classmates][:, work.due & (work.kind == kind)]
+            early = -work.lateness[classmates][:, work.class_due & (work.kind == kind)]
             if not np.isnan(early).all():
                 self.most_days_early[work.kind == kind] = max(int(np.nanpercentile(early, percentile)), 0)
 
@@ -166,7 +166,7 @@ class ExtraWork:
         """
         work, anyway = self._work, self._anyway[rows]
         owed = ~work.submitted[rows] & np.isnan(anyway)
-        day = np.maximum(work.deadline - ahead * self.most_days_early, self._today + 1)
+        day = np.maximum(work.class_deadline - ahead * self.most_days_early, self._today + 1)
         coming = ~self._overdue & (day <= self._until)
         room = self.most_submissions - (~owed).sum(axis=1)
 

@@ -1,0 +1,57 @@
+"""Suspect assessments: those whose deadline cannot be right, and those that almost nobody hands in.
+
+Nobody has missed either kind. Validation names them, and the features pass over them.
+"""
+
+import numpy as np
+import pandas as pd
+
+from nesydrop.tables.course import Course
+
+EXAM = "Exam"
+EARLIEST_DEADLINE, LATEST_AFTER_END = -14, 60
+FEWEST_OWING = 5
+"""With fewer students, nobody handing in proves nothing about the assessment."""
+LEAST_SHARE, LEAST_SHARE_UNWEIGHTED = 0.15, 1 / 3
+"""In OULAD, over half hand in every unweighted piece within five days, and over 40% every weighted one."""
+
+
+def misdated(deadlines: np.ndarray, course: Course) -> np.ndarray:
+    """Well outside the course, as when a copied course keeps last year's dates."""
+    return (deadlines < EARLIEST_DEADLINE) | (deadlines > course.length + LATEST_AFTER_END)
+
+
+def neglected(handed_in: np.ndarray, owing: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """For each assessment, whether too few have handed it in of the students whose deadline has come.
+
+    That is a practice quiz, a deadline moved without a record, or submissions that have yet to arrive.
+    """
+    return (owing >= FEWEST_OWING) & (
+        handed_in < owing * np.where(weight > 0, LEAST_SHARE, LEAST_SHARE_UNWEIGHTED)
+    )
+
+
+def suspect_assessments(
+    course: Course, assessments: pd.DataFrame, students: pd.DataFrame, submissions: pd.DataFrame, day: int
+) -> dict[str, str]:
+    """Why each is suspect on `day`, by id_assessment. `students` has one row each, with its registration."""
+    work = assessments[(assessments.assessment_type != EXAM) & ~assessments.optional]
+    deadline = work.date.to_numpy(float)
+    enrolled = students[~(students.date_unregistration <= day)]
+    joined = np.sort(enrolled.date_registration.fillna(-np.inf).to_numpy(float))
+    owing = np.where(deadline <= day, np.searchsorted(joined, deadline), 0)
+    known = submissions[
+        ~(submissions.date_submitted > day) & submissions.id_student.isin(enrolled.id_student)
+    ]
+    counts = known.groupby("id_assessment").id_student.nunique()
+    handed_in = counts.reindex(work.id_assessment, fill_value=0).to_numpy()
+    wrong = misdated(deadline, course)
+    return {
+        work.id_assessment.iloc[
+            at
+        ]: f"its deadline, {course.date_of(int(deadline[at]))}, is outside the course"
+        if wrong[at]
+        else f"it was due on {course.date_of(int(deadline[at]))}, "
+        f"and {handed_in[at]:,} of {owing[at]:,} students have handed it in"
+        for at in np.flatnonzero(wrong | neglected(handed_in, owing, work.weight.to_numpy(float)))
+    }
