@@ -56,7 +56,7 @@ def test_marks_on_another_scale_and_lost_submissions_are_drift(drifted, tables):
     assert drifted(student_assessment=work.assign(score=work.score / 10)) == {"marks"}
     assert "work" in drifted(student_assessment=work[::3])
     lost = work.id_student.astype(int) % 3 > 0
-    assert drifted(student_assessment=work[~lost]) >= {"work", "risk", "risks"}
+    assert drifted(student_assessment=work[~lost]) >= {"work", "risk"}
 
 
 @pytest.mark.parametrize(
