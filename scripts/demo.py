@@ -20,9 +20,9 @@ from nesydrop.pipeline.data import read_any_drop
 from nesydrop.pipeline.exports import copy_night
 from nesydrop.pipeline.workspace import Workspace, init_workspace
 from nesydrop.services.local_stack import DEPLOYMENT_VARIABLES, airflow_environment
+from nesydrop.tables.campus import simulate_campus
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.feeds import LEAD_DAYS
-from nesydrop.tables.simulation import simulate
 
 SIMULATED_AS_OF = date(2025, 12, 10)
 REPLAYED_DAY = 56
@@ -44,7 +44,7 @@ def demo(
         if data is None:
             drop = str(folder / "simulated")
             with console.status("Simulating a university"):
-                simulate(Path(drop), as_of=SIMULATED_AS_OF, latest_start=date(2025, 10, 1))
+                simulate_campus(Path(drop), as_of=SIMULATED_AS_OF, latest_start=date(2025, 10, 1))
         else:
             drop = data if data.startswith("s3://") else str(Path(data).expanduser().resolve())
         with console.status(f"Reading {drop}"):

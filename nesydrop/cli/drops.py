@@ -28,7 +28,9 @@ def download(
 @app.command()
 def simulate(
     folder: Folder,
-    modules: Annotated[int, typer.Option(min=1, help="Modules in each presentation.")] = 2,
+    modules: Annotated[
+        int | None, typer.Option(min=1, help="Modules in each presentation. [default: 2, or 5 on a campus]")
+    ] = None,
     students: Annotated[int, typer.Option(min=1, help="Students in each cohort.")] = 200,
     presentations: Annotated[int, typer.Option(min=1, max=50, help="A year apart; the last is running.")] = 3,
     resources: Annotated[int, typer.Option(min=1, help="Resources in each cohort.")] = 60,
@@ -48,13 +50,20 @@ def simulate(
         ),
     ] = None,
     file_format: Annotated[Literal["csv", "parquet"], typer.Option("--format", help="Of the files.")] = "csv",
+    campus: Annotated[
+        bool,
+        typer.Option(
+            "--campus", help="Short terms with a break, titles, dates and a roster, in Moodle's words."
+        ),
+    ] = False,
 ) -> None:
     """Write a simulated university, with finished presentations and a running one."""
-    from nesydrop.tables import simulation
+    from nesydrop.tables.campus import simulate_campus
+    from nesydrop.tables.simulation import simulate
 
-    courses = simulation.simulate(
+    courses = (simulate_campus if campus else simulate)(
         folder,
-        modules=modules,
+        modules=modules or (5 if campus else 2),
         students=students,
         presentations=presentations,
         resources=resources,

@@ -90,7 +90,7 @@ class CampusCohort(SimulatedCohort):
         if course.module.startswith(SELF_PACED):
             self.assessments["date"], self.deadlines = np.nan, self.deadlines[self.deadlines.excused]
         self.returners = self.registration.id_student[
-            np.isnan(self._left) & (self._joined < 0) & (rng.random(len(people)) < 0.03)
+            np.isnan(self._left) & (self._joined < 0) & (np.arange(len(people)) % 20 == 0)
         ]
         """They leave on day 3, and are back on day 10."""
 

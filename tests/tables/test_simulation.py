@@ -58,3 +58,34 @@ def test_it_replaces_its_own_files_and_nobody_elses(tmp_path):
     with pytest.raises(NesyDropError, match=r"courses\.csv"):
         simulate(tmp_path, students=2)
     assert (tmp_path / "courses.csv").read_text() == "real"
+
+
+def test_the_campus_has_what_oulad_lacks_and_is_accepted_on_every_night_around_its_break(tmp_path, validate):
+    options = [
+        "--campus",
+        "--students",
+        "60",
+        "--presentations",
+        "1",
+        "--latest-start",
+        "2024-10",
+        "--as-of",
+        str(AS_OF),
+    ]
+    assert CliRunner().invoke(app, ["simulate", str(tmp_path / "campus"), *options]).exit_code == 0
+    validation = validate(tmp_path / "campus")
+    assert validation.accepted, validation.message()
+    dataset = validation.dataset
+    cohort = dataset.cohort("BIO101_2024-10")
+    assert cohort.course.closures == ((40, 48),)
+    assert cohort.assessments.title.notna().all()
+    assert cohort.student_registration.id_student.duplicated().any()
+    assert cohort.student_assessment.duplicated(["id_assessment", "id_student"]).any()
+    assert cohort.student_deadline.excused.any() and cohort.student_deadline.date.notna().any()
+    assert 55 < cohort.student_assessment.score.mean() < 85
+    assert dataset.course("LAB101_2024-10").length == 41
+    assert dataset.cohort("SKL101_2024-10").assessments.date.isna().all()
+    for course in dataset.courses:
+        assert [dataset.feed_fault(course.name, day) for day in range(course.day_of(AS_OF))] == [
+            None
+        ] * course.day_of(AS_OF)
