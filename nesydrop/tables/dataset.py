@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.course import Course
-from nesydrop.tables.feeds import CohortEntry, feed_fault
+from nesydrop.tables.feeds import CohortEntry, Feeds
 
 FORMAT = 2
 """Format 1 is the same without spells, attempts, closures or optional parts, and is still read."""
@@ -124,6 +124,7 @@ class Dataset:
         self._optional_parts: dict[str, list[str]] = index.get("optional_parts", {})
         entries = map(CohortEntry.from_json, index["cohorts"])
         self._entries = {entry.course.name: entry for entry in entries}
+        self._feeds = Feeds(self._entries.values())
         self.courses = tuple(sorted(entry.course for entry in self._entries.values()))
 
     def running(self, as_of: date) -> list[Course]:
@@ -148,7 +149,7 @@ class Dataset:
 
     def feed_fault(self, name: str, day: int) -> str | None:
         """Why the cohort cannot be scored on `day`, if so. Nothing after that day is looked at."""
-        return feed_fault(self.entry(name), day, self._entries.values())
+        return self._feeds.fault(self.entry(name), day)
 
     def students(self, name: str) -> pd.DataFrame:
         """studentInfo with each student's first joining and last leaving, sorted by id_student."""
@@ -207,13 +208,22 @@ class Dataset:
                 frame = frame.assign(code_module=course.module, code_presentation=course.presentation)
                 frame.to_parquet(out / table / f"{table}_{course.slug}.parquet", index=False)
 
-    def _read(self, name: str, part: str) -> pd.DataFrame:
+    def stacked(self, names: list[str], part: str, columns: list[str]) -> pd.DataFrame:
+        """Some columns of `students` or `submissions` for many cohorts, each row with its `cohort`."""
+        tables = [self._table(name, part, columns) for name in names]
+        cohorts = np.repeat(names, [len(table) for table in tables])
+        return pa.concat_tables(tables).to_pandas().assign(cohort=cohorts)
+
+    def _table(self, name: str, part: str, columns: list[str] | None = None) -> pa.Table:
         path = self.root / self.course(name).slug / f"{part}.parquet"
         try:
             with pq.ParquetFile(path) as file:
-                table = file.read()
+                return file.read(columns, use_threads=not columns)
         except (OSError, ValueError) as error:
             raise NesyDropError(f"Data version {self.version} is damaged: {path}: {error}") from error
+
+    def _read(self, name: str, part: str) -> pd.DataFrame:
+        table = self._table(name, part)
         if optional := OPTIONAL_COLUMNS.get(part):
             usual = [column for column in table.column_names if column not in optional]
             for column in optional.keys() - set(table.column_names):

@@ -20,7 +20,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.progress import with_progress
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import FORMAT, INDEX, OPTIONAL_COLUMNS, Dataset, OtherEnrolments
-from nesydrop.tables.feeds import LEAD_DAYS, CohortEntry
+from nesydrop.tables.feeds import CohortEntry
 from nesydrop.tables.schema import COHORT, TABLES, Kind
 from nesydrop.tables.validate.findings import over_limit
 
@@ -162,7 +162,7 @@ def write_dataset(
         (root / course.slug).mkdir(parents=True)
         for name, frame in (stored | {"other_enrolments": elsewhere.of(cohort)}).items():
             pq.write_table(_arrow(frame), root / course.slug / f"{name}.parquet", compression="zstd")
-        return _entry(course, _fingerprint(course, stored), frames)
+        return CohortEntry.of(course, _fingerprint(course, stored), frames)
 
     with ThreadPoolExecutor(COHORTS_AT_ONCE) as threads:
         written = threads.map(write_cohort, range(len(courses)), courses)
@@ -234,28 +234,3 @@ def _fingerprint(course: Course, frames: dict[str, pd.DataFrame]) -> str:
             else:
                 digest.update(values.fillna(np.inf).to_numpy().tobytes())
     return digest.hexdigest()[:16]
-
-
-def _entry(course: Course, fingerprint: str, frames: dict[str, pd.DataFrame]) -> CohortEntry:
-    students, work, clicks = frames["students"], frames["assessments"], frames["clicks"]
-
-    def daily(days: pd.Series, weights: pd.Series | None = None) -> list[int]:
-        bins = np.clip(days.to_numpy(int) + LEAD_DAYS + 1, 0, LEAD_DAYS + course.length + 2)
-        return np.bincount(bins, weights, LEAD_DAYS + course.length + 3)[1:-1].astype(int).tolist()
-
-    visits = pd.unique((clicks.date.to_numpy(np.int64) << 32) + clicks.id_student.to_numpy())
-    submissions = frames["submissions"]
-    coursework = work[(work.assessment_type != "Exam") & (work.weight > 0)]
-    return CohortEntry(
-        course=course,
-        fingerprint=fingerprint,
-        students=len(students),
-        starters=int((~(students.date_registration > 0) & ~(students.date_unregistration <= 0)).sum()),
-        outcomes=int(students.final_result.count()),
-        submissions=len(submissions),
-        clicks=int(clicks.sum_click.sum()),
-        deadlines=sorted(set(coursework.date.dropna().astype(int).tolist())),
-        daily_students=daily(pd.Series(visits >> 32)),
-        daily_clicks=daily(clicks.date, clicks.sum_click),
-        daily_submissions=daily(submissions.date_submitted[~submissions.is_banked]),
-    )

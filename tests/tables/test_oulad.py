@@ -66,6 +66,12 @@ def test_no_night_of_2014j_is_held_back_or_flagged(oulad_dataset):
         assert not list(coursework.mark_scale(courses, unstated, work[work.date_submitted <= day])), night
 
 
+def test_no_night_of_2013j_is_held_for_a_partial_loss(oulad_dataset):
+    nights = [date(2013, 10, 1) + timedelta(days=day) for day in range(270)]
+    reasons = [why for night in nights for why in plausibility.held_back(oulad_dataset, night).values()]
+    assert [why for why in reasons if "regular students" in why or "at all" in why] == []
+
+
 def test_the_real_two_day_outage_of_2014b_is_caught(oulad_dataset):
     held = [len(plausibility.held_back(oulad_dataset, date(2014, 9, day))) for day in (6, 7, 8, 9)]
     assert held == [0, 5, 5, 0]

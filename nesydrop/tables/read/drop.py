@@ -91,7 +91,11 @@ def validate_drop(
             findings += [
                 *coursework.unmarked_cohorts(reader.courses, reader.rows, as_of),
                 *plausibility.recent_strays(dataset, reader.courses, clicks, as_of),
-                *change_findings(changes, as_of, settings.max_history_change, held),
+                *(
+                    change_findings(previous, dataset, as_of, settings.max_history_change, held)
+                    if previous
+                    else ()
+                ),
                 *plausibility.feed_findings(dataset, as_of, held),
             ]
         cohorts = tuple(dataset.entry(course.name) for course in dataset.courses)

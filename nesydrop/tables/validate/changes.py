@@ -1,10 +1,11 @@
-"""A drop against the data version before it. The past should not shrink, or double."""
+"""A drop against the data version before it. The past should not shrink, double or be rewritten."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
+import pandas as pd
 
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.feeds import LEAD_DAYS, CohortEntry, through
@@ -15,6 +16,9 @@ FEWEST_LOST = 5
 FEWEST_IN_DAY = 50
 """Fewer clicks in a day may be those of a few students who have been removed."""
 GROWTH = 1.5
+MOST, NEARLY_ALL = 0.5, 0.75
+"""Resits, moderation and late paperwork change fewer of a cohort's values than these shares."""
+PASSES = ("Pass", "Distinction")
 _OR_OVERRIDE = "If the change is intended, override the block."
 
 
@@ -30,20 +34,25 @@ class Change:
 def changes_between(previous: Dataset, dataset: Dataset) -> tuple[Change, ...]:
     before, after = ({c.name: data.entry(c.name) for c in data.courses} for data in (previous, dataset))
     changes = (Change(name, before.get(name), after.get(name)) for name in sorted(before | after))
-    return tuple(change for change in changes if change.before != change.after)
+    return tuple(
+        c for c in changes if not (c.before and c.after and c.before.fingerprint == c.after.fingerprint)
+    )
 
 
 def change_findings(
-    changes: tuple[Change, ...], as_of: date, tolerance: float, held: Collection[str]
+    previous: Dataset, dataset: Dataset, as_of: date, tolerance: float, held: Collection[str]
 ) -> Iterator[Finding]:
     """These block: once accepted, the damaged drop would be what tomorrow's is compared with."""
+    changes = changes_between(previous, dataset)
     gone = [c.cohort for c in changes if c.before and not c.after and c.before.course.start <= as_of]
     if gone:
         title = f"cohorts of the previous data version have vanished: {listed(gone)}"
         yield Finding(Level.BLOCK, title, f"Export every cohort each night. {_OR_OVERRIDE}", "courses")
-    for change in changes:
-        if change.before and change.after:
-            yield from _compared(change.before, change.after, as_of, tolerance, change.cohort in held)
+    both = [(change.before, change.after) for change in changes if change.before and change.after]
+    for before, after in both:
+        yield from _compared(before, after, as_of, tolerance, after.course.name in held)
+    if names := [after.course.name for _, after in both]:
+        yield from _rewritten(previous, dataset, names, tolerance, held)
 
 
 def _compared(
@@ -60,7 +69,7 @@ def _compared(
     # Only days that the earlier drop had in full: its last may have been partial, and gaps get filled.
     settled = np.flatnonzero(clicks[0])[:-1]
     old_clicks, new_clicks = (int(daily[settled].sum()) for daily in clicks)
-    counts = {("studentInfo", "students"): (before.students, after.students)}
+    counts = {}
     if not is_held:
         counts["studentVle", "past clicks"] = old_clicks, new_clicks
         old, new = (sum(through(entry.daily_submissions, day)) for entry in (before, after))
@@ -88,3 +97,63 @@ def _compared(
             None,
             "final_result",
         )
+
+
+def _rewritten(
+    previous: Dataset, dataset: Dataset, names: list[str], tolerance: float, held: Collection[str]
+) -> Iterator[Finding]:
+    """People and values that the previous version held, and that this one contradicts."""
+
+    def side_by_side(part: str, key: list[str], values: list[str]) -> pd.DataFrame:
+        """Of several attempts, the one with the best mark stands."""
+        before, now = (
+            data.stacked(names, part, [*key, *values])
+            .sort_values(values[-1], ascending=False)
+            .drop_duplicates(["cohort", *key])
+            for data in (previous, dataset)
+        )
+        return before.merge(now, "left", ["cohort", *key], suffixes=("", "_now"), indicator=True)
+
+    everyone = side_by_side("students", ["id_student"], ["final_result", "date_unregistration"])
+    missing = everyone._merge == "left_only"
+    people = everyone[~missing]
+    results = people.dropna(subset=["final_result", "final_result_now"])
+    passed, passes = results.final_result.isin(PASSES), results.final_result_now.isin(PASSES)
+    had_left, has_left = people.date_unregistration.notna(), people.date_unregistration_now.notna()
+    marks = side_by_side("submissions", ["id_assessment", "id_student"], ["score"])
+    marks = marks[(marks.score > 0) & ~marks.cohort.isin(held) & (not missing.all())]
+    pieces = "assessment " + marks.id_assessment + " of " + marks.cohort
+
+    # fmt: off
+    checks = (
+        ("studentInfo", "id_student", "students of the previous data version are missing",
+         _where(missing, everyone.cohort, tolerance)),
+        ("studentInfo", "final_result", "earlier passes have become fails or withdrawals",
+         _where(~passes[passed], results.cohort, tolerance)),
+        ("studentInfo", "final_result", "earlier fails and withdrawals have become passes",
+         _where(passes[~passed], results.cohort, MOST)),
+        ("studentRegistration", "date_unregistration", "leaving dates have been wiped",
+         _where(~has_left[had_left], people.cohort, NEARLY_ALL)),
+        ("studentRegistration", "date_unregistration", "nearly everyone has gained a leaving date",
+         _where(has_left[~had_left], people.cohort, NEARLY_ALL)),
+        ("studentAssessment", "score", "marks have gone, or have lost over half their value",
+         _where(~(marks.score_now >= marks.score / 2), pieces, MOST)),
+    )
+    # fmt: on
+    remedies = {
+        "id_student": "Keep those who left in the export, and spell each identifier as before: opt-outs and "
+        "cases go by them."
+    }
+    for table, column, title, where in checks:
+        if where:
+            remedy = remedies.get(column, "Check how the export fills this column.")
+            yield Finding(Level.BLOCK, f"{title}: {where}", f"{remedy} {_OR_OVERRIDE}", table, column=column)
+
+
+def _where(changed: pd.Series, places: pd.Series, share: float) -> str:
+    """The places in which that share of rows has changed or, as small ones cannot show it, all together."""
+    each = changed.groupby(places).agg(["sum", "size"])
+    for counts in (each, each.sum().to_frame("all the cohorts that changed").T):
+        if len(found := counts[counts["sum"] >= np.maximum(FEWEST_LOST, share * counts["size"])]):
+            return listed([f"{n:,} of {total:,} in {place}" for place, n, total in found.itertuples()], 3)
+    return ""
