@@ -46,12 +46,12 @@ def suspect_assessments(
     counts = known.groupby("id_assessment").id_student.nunique()
     handed_in = counts.reindex(work.id_assessment, fill_value=0).to_numpy()
     wrong = misdated(deadline, course)
-    return {
-        work.id_assessment.iloc[
-            at
-        ]: f"its deadline, {course.date_of(int(deadline[at]))}, is outside the course"
-        if wrong[at]
-        else f"it was due on {course.date_of(int(deadline[at]))}, "
-        f"and {handed_in[at]:,} of {owing[at]:,} students have handed it in"
-        for at in np.flatnonzero(wrong | neglected(handed_in, owing, work.weight.to_numpy(float)))
-    }
+    reasons = {}
+    for at in np.flatnonzero(wrong | neglected(handed_in, owing, work.weight.to_numpy(float))):
+        due = course.date_of(int(deadline[at]))
+        reasons[work.id_assessment.iloc[at]] = (
+            f"its deadline is outside the course, which runs from {course.start} to {course.end}"
+            if wrong[at]
+            else f"it was due on {due}, and {handed_in[at]:,} of {owing[at]:,} students have handed it in"
+        )
+    return reasons

@@ -90,6 +90,7 @@ def validate_drop(
         if as_of:
             findings += [
                 *coursework.unmarked_cohorts(reader.courses, reader.rows, as_of),
+                *coursework.unowed_work(reader.courses, reader.rows, as_of),
                 *plausibility.recent_strays(dataset, reader.courses, clicks, as_of),
                 *(
                     change_findings(previous, dataset, as_of, settings.max_history_change, held)

@@ -182,6 +182,9 @@ class DropReader:
     def _read_roster(self, table: Table) -> None:
         (batch,) = self._batches(table)
         self._match_course(batch)
+        # Ann and ann are one tutor, and on some file systems their pages would share a folder.
+        usual = {tutor.casefold(): tutor for tutor in batch.rows.tutor.value_counts().index[::-1]}
+        batch.rows["tutor"] = batch.rows.tutor.astype("str").str.casefold().map(usual)
         self._keep(self._of_students(batch)[0], may_be_empty=True)
 
     def _read_deadlines(self, table: Table) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.tables.course import Course
+from nesydrop.tables.deadlines import suspect_assessments
 from nesydrop.tables.validate.findings import Finding, Level, listed
 
 FEWEST_MARKS = 10
@@ -52,6 +53,35 @@ def unmarked_cohorts(courses: list[Course], rows: dict[str, pd.DataFrame], as_of
         title = f"no submission has a mark in {listed([courses[cohort].name for cohort in blank.index])}"
         remedy = "Check that the export fills this column."
         yield Finding(Level.WARN, title, remedy, "studentAssessment", column="score", count=int(blank.sum()))
+
+
+def unowed_work(courses: list[Course], rows: dict[str, pd.DataFrame], as_of: date) -> Iterator[Finding]:
+    """The assessments of running cohorts that nobody counts as having missed."""
+    work = rows["assessments"].astype({"id_assessment": "str", "title": "str", "optional": bool})
+    attempts = rows["studentAssessment"].astype({"id_assessment": "str", "id_student": "str"})
+    spells = rows["studentRegistration"].astype({"id_student": "str"})
+    students = spells.drop_duplicates(["cohort", "id_student"], keep="last")
+    names = {
+        item: f"{item if pd.isna(title) else title} of {courses[at].name}"
+        for item, title, at in work[["id_assessment", "title", "cohort"]].itertuples(index=False)
+    }
+    running = [at for at, course in enumerate(courses) if course.is_running(as_of)]
+    suspect = []
+    for at in running:
+        due, enrolled, handed_in = (
+            part.iloc[slice(*part.cohort.searchsorted([at, at + 1]))] for part in (work, students, attempts)
+        )
+        reasons = suspect_assessments(courses[at], due, enrolled, handed_in, courses[at].day_of(as_of))
+        suspect += [f"{names[item]} ({reason})" for item, reason in reasons.items()]
+    if suspect:
+        remedy = "Correct each one's date, mark it optional, or check that its submissions are exported."
+        title = f"nobody counts as having missed {listed(suspect, 3)}"
+        yield Finding(Level.WARN, title, remedy, "assessments", items=tuple(suspect))
+    if optional := [names[item] for item in work.id_assessment[work.optional & work.cohort.isin(running)]]:
+        title = f"optional work is never missed: {listed(optional, 3)}"
+        yield Finding(
+            Level.NOTE, title, "Nothing to do if that is meant.", "assessments", items=tuple(optional)
+        )
 
 
 def undated_withdrawals(courses: list[Course], rows: dict[str, pd.DataFrame]) -> Iterator[Finding]:

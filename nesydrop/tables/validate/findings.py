@@ -35,6 +35,8 @@ class Finding:
     count: int | None = None
     """Rows affected."""
     examples: tuple[FaultyRow, ...] = ()
+    items: tuple[str, ...] = ()
+    """All of a list that the title may cut short."""
 
     def __str__(self) -> str:
         place = ", ".join(filter(None, (self.file or self.table, self.column and f"column {self.column}")))
