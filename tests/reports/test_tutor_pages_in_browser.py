@@ -142,9 +142,9 @@ def test_no_key_that_scrolls_changes_an_outcome_and_an_opt_out_can_be_undone(pag
     assert [(kept["outcome"], kept["note"]) for kept in kept_in_browser(page)] == [("contacted", "Rang")]
     page.click("#outcomes [value=opted_out]")
     expect(page.get_by_text("Write email")).to_have_count(0)
-    page.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name="Undo").last.click()
     expect(page.get_by_text("Write email")).to_be_visible()
-    assert "opted_out" not in [kept["outcome"] for kept in kept_in_browser(page)]
+    assert [(kept["outcome"], kept["note"]) for kept in kept_in_browser(page)] == [("contacted", "Rang")]
 
 
 def test_records_last_until_a_report_shows_them_received_and_each_file_holds_them_all(

@@ -20,8 +20,6 @@ function openCard(student) {
 
 function showCard(student) {
   current = student;
-  const latest = records.latest.get(student.key);
-  byId("note").value = unsentNotes.get(student) ?? (records.isDraft(latest) ? latest.note : "");
   drawOpenCard();
   const at = list.found.indexOf(student);
   byId("place").textContent = at < 0 ? "" : `${at + 1} of ${list.found.length.toLocaleString("en")}`;
@@ -44,6 +42,7 @@ function drawOpenCard() {
   const own = records.standing.filter((record) => enrolmentOf(record) === current.key || (record.id_student === current.id && record.outcome === "opted_out"));
   byId("history").replaceChildren(...[...received.filter((record) => !record.record_id || !records.undone.has(record.record_id)), ...own].map((record) => drawRecord(record)));
   const latest = own.at(-1);
+  byId("note").value = unsentNotes.get(current) ?? (records.isDraft(latest) && latest.note ? latest.note : "");
   byId("outcomes").hidden = byId("note").hidden = hasOptedOut(current);
   for (const button of byId("outcomes").children) button.setAttribute("aria-pressed", latest?.outcome === button.value && latest.date === records.today);
   if (viewer.open) (focused.checkVisibility() ? focused : recorder).focus({ preventScroll: true });
@@ -97,7 +96,7 @@ function change(edit = () => {}) {
 
 for (const button of byId("outcomes").children) {
   button.onclick = () => {
-    if (button.getAttribute("aria-pressed") === "true" && byId("note").value.trim() === "") return;
+    if (button.getAttribute("aria-pressed") === "true" && !unsentNotes.has(current)) return;
     unsentNotes.delete(current);
     change(() => records.add(current.enrolment, button.value, { staff: staff(), note: byId("note").value.trim() }));
   };
@@ -112,7 +111,7 @@ byId("note").addEventListener("keydown", ({ key }) => key === "Enter" && change(
 byId("save").onclick = byId("save-card").onclick = () => change(() => records.save(owner));
 byId("records").parentElement.ontoggle = drawHandIn;
 byId("staff")?.addEventListener("input", () => change(() => {
-  for (const record of records.all) if (!record.saved) records.keep({ ...record, staff: staff() });
+  for (const record of records.all) if (!record.saved && record.page === page.folder) records.keep({ ...record, staff: staff() });
 }));
 
 byId("merge").onclick = () => {
@@ -173,7 +172,7 @@ const daysOld = (Date.parse(records.today) - Date.parse(page.asOf)) / DAY;
 byId("stale").textContent = daysOld >= STALE_DAYS ? `(${counted(daysOld, "day")} ago)` : "";
 byId("received").textContent = records.received ? `✓ ${counted(records.received, "record")} of yours ${records.received > 1 ? "were" : "was"} received.` : "";
 byId("received").hidden = !records.received;
-if (byId("staff")) byId("staff").value = records.all.at(-1)?.staff ?? "";
+if (byId("staff")) byId("staff").value = records.all.findLast((record) => record.page === page.folder)?.staff ?? "";
 byId("list").hidden = false;
 show(byId("whose")?.value === ALL_TUTORS ? "tutors" : "cases");
 drawHandIn();

@@ -2,6 +2,7 @@
 // What staff record. The browser keeps each record, and nothing else of a student, until a report shows it as received.
 
 const COLUMNS = ["code_module", "code_presentation", "id_student", "date", "outcome", "staff", "note", "recorded_at", "record_id", "undoes"];
+const LASTING = ["opted_out", "opted_in", "undo"]; // These neither replace a record nor are replaced.
 const PREFIX = "nesydrop:record:";
 
 /** Saves rows as a CSV file. As in the exports, text that a spreadsheet would run gets a leading apostrophe. */
@@ -70,7 +71,7 @@ class Records {
   add({ code_module, code_presentation, id_student }, outcome, details) {
     const enrolment = { code_module, code_presentation, id_student };
     const earlier = this.latest.get(enrolmentOf(enrolment));
-    if (outcome !== "undo" && this.isDraft(earlier) && earlier.outcome !== "opted_out") this.forget(earlier);
+    if (this.isDraft(earlier) && ![outcome, earlier.outcome].some((one) => LASTING.includes(one))) this.forget(earlier);
     this.newest = Math.max(Date.now(), this.newest + 1);
     const random = Array.from(crypto.getRandomValues(new Uint8Array(6)), (byte) => byte.toString(16).padStart(2, "0")).join("");
     const recorded_at = new Date(this.newest).toISOString();
