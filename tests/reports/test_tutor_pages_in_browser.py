@@ -265,14 +265,22 @@ def test_the_index_searches_and_sorts(device, team_data, tmp_path):
     summary = team_data.summary
     cohorts = [
         (summary.model_copy(update={"cohort": name, "enrolled": enrolled}), "report.html")
-        for name, enrolled in [("A9_2024J", 1200), ("A10_2024J", 90), ("B1_2024J", 300)]
+        for name, enrolled in [
+            ("A9_2024J", 1200),
+            ("A10_2024J", 90),
+            ("B1_2024J", 300),
+            *((f"A{n}X", 5) for n in range(200)),
+        ]
     ]
     write_night_index(tmp_path / "index.html", summary.as_of, cohorts)
     page = device()
     page.goto((tmp_path / "index.html").as_uri())
     shown = page.locator("tbody a:visible")
     page.get_by_role("button", name="Enrolled").click()
-    assert shown.all_inner_texts() == ["A9_2024J", "B1_2024J", "A10_2024J"]
+    assert shown.all_inner_texts()[:3] == ["A9_2024J", "B1_2024J", "A10_2024J"]
+    expect(shown).to_have_count(100)
+    page.get_by_role("button", name="Show all 203").click()
+    expect(shown).to_have_count(203)
     page.fill("#search", "a10 2024j")
     assert shown.all_inner_texts() == ["A10_2024J"]
 
