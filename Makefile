@@ -44,13 +44,18 @@ test: setup
 params:
 	text=$$($(BIN)/python -m nesydrop.settings.params_text) && printf '%s\n' "$$text" > params.yaml
 
+# The accessibility check of the pages, which is skipped without it.
+.PHONY: axe
+axe: setup
+	npm install --silent --no-save --ignore-scripts --prefix .venv axe-core@4.14.1
+
 .PHONY: demo test-services
 
 demo: setup
 	python scripts/demo.py $(if $(DATA),--data "$(DATA)") $(if $(AS_OF),--as-of "$(AS_OF)")
 
 test-services: setup
-	servers=$$(.ci/services) && PATH="$$servers:$$PATH" pytest -m services tests/stack
+	servers=$$(.ci/services) && PATH="$$servers:$$PATH" pytest -m services tests/stack tests/sources
 
 .PHONY: test-wheel bench
 

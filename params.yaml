@@ -5,6 +5,11 @@ operations:
   # Where the nightly drop arrives: a folder, a zip or an s3:// prefix. `{as_of}` stands for the date.
   # NESYDROP_DROP takes its place when set.
   drop: "data/drop"
+  # With moodle, canvas or a folder of SQL files, the ingest DAG first exports the drop from the
+  # database at NESYDROP_SOURCE_URL.
+  source: null
+  # A records system's file of results, which an export puts in place of the gradebook's.
+  outcomes: null
   # Decides when a day is complete, as in Europe/London.
   time_zone: "UTC"
   # When the ingest DAG starts waiting for the drop, in cron form.

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 
 from airflow.sdk import Context, CronTriggerTimetable, Param, dag, get_current_context, task
@@ -37,6 +38,15 @@ def alert_on_late_drop(context: Context) -> None:
     except ServiceDown as outage:
         reason = str(outage)
     alert(f"The drop for {tonight(context).as_of} is late", reason, context["ti"].log_url)
+
+
+@task(max_active_tis_per_dag=1, execution_timeout=timedelta(hours=operations.drop_deadline_hours))
+def export_drop(params: dict[str, Any]) -> None:
+    from nesydrop.pipeline.arrival import drop_pattern
+    from nesydrop.pipeline.extraction import export
+
+    if not params["drop"]:
+        export(workspace, operations.source, drop_pattern(workspace), workspace.as_of(tonight().as_of))
 
 
 @task.sensor(mode="reschedule", poke_interval=operations.look_seconds)
@@ -77,6 +87,9 @@ def store_drop(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str,
     **DAG_DEFAULTS,
 )
 def ingest_dag() -> None:
+    if operations.source:
+        export_drop() >> with_link("Validation report", store_drop())
+        return
     on_time = wait_for_drop.override(
         timeout=operations.drop_deadline_hours * HOUR, on_failure_callback=alert_on_late_drop
     )()

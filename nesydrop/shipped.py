@@ -32,7 +32,7 @@ def shipped_suites() -> Path:
 
 
 def shipped_files() -> dict[str, str]:
-    patterns = ("dags/*", "expectations/*", "plugins/*", "dvc.yaml", ".dvcignore")
+    patterns = ("dags/*", "expectations/*", "sources/*/*", "plugins/*", "dvc.yaml", ".dvcignore")
     paths = (path for pattern in patterns for path in sorted(shipped().glob(pattern)))
     return {path.relative_to(shipped()).as_posix(): _text(path) for path in paths if path.is_file()} | {
         PARAMS: params_text(Settings()),

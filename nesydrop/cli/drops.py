@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from nesydrop.cli.options import AsOf, open_workspace
+
 app = typer.Typer()
 
 Folder = Annotated[
@@ -23,6 +25,29 @@ def download(
 
     oulad.download(folder, url or oulad.URL)
     typer.echo(f"OULAD is in {folder}, verified. Try: nesydrop run {folder} --as-of 2014-11-26")
+
+
+@app.command()
+def export(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="moodle, canvas, or a folder of SQL files.")
+    ],
+    drop: Annotated[
+        str, typer.Argument(metavar="DROP", help="A folder or s3:// prefix, the same each night.")
+    ],
+    as_of: AsOf = None,
+    outcomes: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Results from a records system.")
+    ] = None,
+) -> None:
+    """Write a drop from the database at NESYDROP_SOURCE_URL.
+
+    It asks only for new days of the log, and keeps what the database has since deleted.
+    """
+    from nesydrop.pipeline.extraction import export
+
+    workspace = open_workspace()
+    export(workspace, source, drop, workspace.as_of(as_of), outcomes)
 
 
 @app.command()

@@ -15,6 +15,8 @@ from nesydrop.errors import NesyDropError
 EXTRAS = {
     "great_expectations": "ingest",
     "python_calamine": "ingest",
+    "psycopg": "export",
+    "pymysql": "export",
     "lime": "explain",
     "shap": "explain",
     "lightgbm": "evaluate",

@@ -19,12 +19,16 @@ class Arrival(TypedDict):
 
 def check_arrival(workspace: Workspace, as_of: When, drop: str | None = None) -> Arrival:
     day = workspace.as_of(as_of)
-    pattern = drop or os.environ.get("NESYDROP_DROP") or workspace.settings.operations.drop
+    pattern = drop_pattern(workspace, drop)
     location = pattern.replace(DATE, day.isoformat())
-    if "://" not in location:
-        location = str(workspace.root / Path(location).expanduser())
     wait = _reason_to_wait(workspace, list_drop(location), None if DATE in pattern else day)
     return {"ready": not wait, "drop": location, "reason": f"The drop {location} {wait or 'is complete'}."}
+
+
+def drop_pattern(workspace: Workspace, drop: str | None = None) -> str:
+    """Where drops arrive, with `DATE` still in it."""
+    pattern = drop or os.environ.get("NESYDROP_DROP") or workspace.settings.operations.drop
+    return pattern if "://" in pattern else str(workspace.root / Path(pattern).expanduser())
 
 
 def _reason_to_wait(workspace: Workspace, listing: Listing, must_follow: date | None) -> str | None:

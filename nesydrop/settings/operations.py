@@ -18,6 +18,11 @@ class OperationSettings(Section):
     drop: str = "data/drop"
     """Where the nightly drop arrives: a folder, a zip or an s3:// prefix. `{as_of}` stands for the date.
     NESYDROP_DROP takes its place when set."""
+    source: str | None = None
+    """With moodle, canvas or a folder of SQL files, the ingest DAG first exports the drop from the database
+    at NESYDROP_SOURCE_URL."""
+    outcomes: str | None = None
+    """A records system's file of results, which an export puts in place of the gradebook's."""
     time_zone: str = "UTC"
     """Decides when a day is complete, as in Europe/London."""
     schedule: str = "0 2 * * *"

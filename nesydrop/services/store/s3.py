@@ -64,7 +64,7 @@ class S3Store(Store):
 
     def upload(self, folder: Path, prefix: str) -> None:
         def copy(path: Path) -> None:
-            self.write(f"{prefix}/{path.relative_to(folder).as_posix()}", path.read_bytes())
+            self.write(Path(prefix, path.relative_to(folder)).as_posix(), path.read_bytes())
 
         files = [path for path in folder.rglob("*") if path.is_file()]
         with ThreadPoolExecutor(THREADS) as threads:
