@@ -21,28 +21,34 @@ from wiring import (
 
 from nesydrop.errors import NesyDropError
 
+STEPS = ["check", "train", "gate", "approve", "promote"]
 UNFINISHED = ["null", "scheduled", "queued", "running", "restarting", "up_for_retry"]
+SHARE = "{{ task.op_kwargs.cohorts[0] }}{{ ' and others' if task.op_kwargs.cohorts[1:] }}"
 
 
 @task.sensor(
-    poke_interval=1,
+    mode="reschedule",  # It holds no worker's slot between looks.
+    poke_interval=2,
     exponential_backoff=True,
-    max_wait=timedelta(seconds=5),
+    max_wait=timedelta(seconds=20),
     timeout=operations.training_wait_hours * 3600,
     execution_timeout=None,
     soft_fail=True,
 )
 def wait_for_training(ti: Any) -> bool:
-    """The event that started this run started `retrain` too. If that fails, is paused, overruns or
-    waits for a person, the night goes ahead with the champion that there is."""
-    steps = ["check", "train", "gate"] + ([] if workspace.settings.promotion.needs_approval else ["promote"])
-    return ti.get_ti_count("retrain", task_ids=steps, states=UNFINISHED) == 0
+    """The event that started this run started `retrain` too. If that fails, is paused, overruns, or waits
+    for a person, in this run or one ahead of it, the night goes on with the champion that there is."""
+    return (
+        ti.get_ti_count("retrain", task_ids=STEPS, states=UNFINISHED) == 0
+        or ti.get_ti_count("retrain", task_ids=["approve"], states=["awaiting_input", "deferred"]) > 0
+        or ti.get_dag("retrain").is_paused
+    )
 
 
 @task(trigger_rule="all_done")
-def plan(ti: Any) -> list[str]:
-    """The cohorts to publish. Airflow maps only over a return value, so the plan has a key of its own."""
-    from nesydrop.pipeline.nights import NothingToScore, plan_night
+def plan(ti: Any) -> list[list[str]]:
+    """Each task's cohorts. Airflow maps only over a return value, so the plan has a key of its own."""
+    from nesydrop.pipeline.nights import NothingToScore, plan_night, share_out
     from nesydrop.pipeline.retention import expire
 
     night = tonight()
@@ -52,35 +58,37 @@ def plan(ti: Any) -> list[str]:
         expire(workspace, night.as_of)
         raise AirflowSkipException(str(holiday)) from holiday
     ti.xcom_push("plan", planned)
-    return planned["cohorts"]
+    return share_out(planned)
 
 
-@task(map_index_template="{{ task.op_kwargs.cohort }}", on_failure_callback=None)  # `finish` alerts, once.
-def publish(planned: dict[str, Any], cohort: str) -> None:
-    from nesydrop.pipeline.cohort_night import publish_cohort
+@task(map_index_template=SHARE, on_failure_callback=None)  # `finish` alerts, once.
+def publish(planned: dict[str, Any], cohorts: list[str], ti: Any) -> None:
+    from nesydrop.pipeline.cohort_night import publish_cohorts
 
-    link_to(publish_cohort(workspace, planned, cohort)["report_url"])
+    published, errors = publish_cohorts(workspace, planned, cohorts, resume=ti.try_number > 1)
+    if published:
+        link_to(published[0]["report_url"])
+    if errors:
+        raise errors[0]
 
 
 @task(outlets=[EXPORTS], trigger_rule="all_done_min_one_success")
 def finish(planned: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
     from nesydrop.pipeline.nights import finish_night
     from nesydrop.pipeline.retention import expire
+    from nesydrop.pipeline.stored_plan import bullets
 
     night = finish_night(workspace, planned)
     link_to(night["index_url"])
     if night["published"]:
         expire(workspace, night["as_of"])
-    if night["held_back"]:
-        alert(f"Cohorts held back on {night['as_of']}", by_cohort(night["held_back"]), night["index_url"])
+    for key, subject in ("held_back", "Cohorts held back"), ("suspect", "Likely data problems"):
+        if night[key]:
+            alert(f"{subject} on {night['as_of']}", bullets(night[key]), night["index_url"])
     if night["failed"]:
-        raise NesyDropError(f"Cohorts not published for {night['as_of']}:\n{by_cohort(night['failed'])}")
+        raise NesyDropError(f"Cohorts not published for {night['as_of']}:\n{bullets(night['failed'])}")
     outlet_events[EXPORTS].extra = {"as_of": night["as_of"], "index": night["index_url"]}
     return night
-
-
-def by_cohort(reasons: dict[str, str]) -> str:
-    return "\n".join(f"- {cohort}: {reason}" for cohort, reason in reasons.items())
 
 
 @dag(
@@ -92,9 +100,9 @@ def by_cohort(reasons: dict[str, str]) -> str:
     **DAG_DEFAULTS,
 )
 def score_dag() -> None:
-    cohorts = wait_for_training() >> plan()
-    published = with_link("Report", publish.partial(planned=cohorts["plan"]).expand(cohort=cohorts))
-    published >> with_link("The night's index", finish(cohorts["plan"]))
+    shares = wait_for_training() >> plan()
+    published = with_link("Report", publish.partial(planned=shares["plan"]).expand(cohorts=shares))
+    published >> with_link("The night's index", finish(shares["plan"]))
 
 
 score_dag()

@@ -17,7 +17,7 @@ from rich.padding import Padding
 from nesydrop.cohorts.labels import results_are_in
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.data import read_any_drop
-from nesydrop.pipeline.exports import copy_night
+from nesydrop.pipeline.out_folder import copy_night
 from nesydrop.pipeline.workspace import Workspace, init_workspace
 from nesydrop.services.local_stack import DEPLOYMENT_VARIABLES, airflow_environment
 from nesydrop.tables.campus import simulate_campus

@@ -25,7 +25,11 @@ def run_dags(names: list[str], conf: dict[str, str], terminal: TextIO) -> bool:
 
     def announce(context: Any) -> None:
         task = context["ti"]
-        print(f"  {task.dag_id}.{task.task_id}", context["task"].op_kwargs.get("cohort", ""), file=terminal)
+        print(
+            f"  {task.dag_id}.{task.task_id}",
+            *context["task"].op_kwargs.get("cohorts", ())[:1],
+            file=terminal,
+        )
 
     def explain_failure(context: Any) -> None:
         print(context.get("exception"), file=terminal)

@@ -76,27 +76,38 @@ def contacts(
     again changes nothing. Exits 1 if a row is faulty, after recording the others.
     """
     from nesydrop.pipeline.contacts import record_contacts
+    from nesydrop.pipeline.fixed_addresses import honour_contacts
 
-    rows, new, faults = record_contacts(open_workspace(), file, rebuild=rebuild)
-    typer.echo(f"Recorded {new:,} new of {rows:,} rows. The next scoring honours them.")
+    workspace = open_workspace()
+    rows, new, faults = record_contacts(workspace, file, rebuild=rebuild)
+    honour_contacts(workspace.store)
+    typer.echo(
+        f"Recorded {new:,} new of {rows:,} rows. Opt-outs hold at once, and the rest from the next scoring."
+    )
     if faults:
         raise NesyDropError("\n- ".join([f"{file} also has faulty rows.", *faults]))
 
 
 def _report(night: "Night", out: Path | None) -> None:
-    for cohort, reason in night["held_back"].items():
-        typer.echo(f"{cohort} is held back: {reason}.", err=True)
-    if night["published"]:
+    from nesydrop.pipeline.stored_plan import COHORTS_SHOWN, bullets
+
+    for heading, reasons in ("Held back", night["held_back"]), ("Check the data of", night["suspect"]):
+        if reasons:
+            typer.echo(f"{heading}:\n{bullets(reasons)}", err=True)
+    if published := night["published"]:
+        cohorts = ", ".join(published) if len(published) <= COHORTS_SHOWN else f"{len(published):,} cohorts"
         typer.echo(
-            f"Published {', '.join(night['published'])} as of {night['as_of']}.\n"
-            f"{night['students']:,} students, {night['at_risk']:,} at risk, {night['raised']:,} raised.\n"
-            f"Index: {night['index_url']}"
+            f"Published {cohorts} as of {night['as_of']}.\n"
+            f"{night['students']:,} students, {night['at_risk']:,} at risk, {night['raised']:,} raised. "
+            f"Open cases: {night['open']:,} with tutors, and {night['check_ins']:,} check-ins."
         )
+        if night["starter"]:
+            typer.echo("The starter model scored them: trust the order more than the percentages.")
+        typer.echo(f"Index: {night['index_url']}")
         if out:
             typer.echo(f"Also in {out}: index.html, scores.csv and interventions.csv.")
     if night["failed"]:
-        failures = (f"{cohort}: {reason}" for cohort, reason in night["failed"].items())
-        raise NesyDropError("\n- ".join(["Part of the night failed.", *failures]))
+        raise NesyDropError(f"Part of the night failed.\n{bullets(night['failed'])}")
 
 
 Cohort = Annotated[str, typer.Argument(metavar="COHORT", help="A module and presentation, as CCC_2014J.")]
@@ -114,12 +125,16 @@ def explain(
 ) -> None:
     """Show one student's risk, reasons, rule chain, LIME, SHAP and plan."""
     from nesydrop.pipeline.one_student import explain
+    from nesydrop.pipeline.out_folder import make_private_folder
     from nesydrop.reports.tutors.cards import student_text, write_student_page
 
     workspace = open_workspace()
+    if html:
+        make_private_folder(html.parent)
     data = explain(workspace, cohort, student, workspace.as_of(as_of))
     typer.echo(student_text(data))
     if html:
+        html.touch(0o600)
         write_student_page(data, html)
 
 

@@ -11,7 +11,7 @@ from nesydrop.evaluation.backtest.run import Backtest, Findings
 from nesydrop.evaluation.backtest.split import split_at
 from nesydrop.evaluation.metrics import CAPACITY, KEY
 from nesydrop.pipeline.data import given_or_current
-from nesydrop.pipeline.exports import check_writable
+from nesydrop.pipeline.out_folder import make_private_folder
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.backtest import write_backtest_report
 from nesydrop.reports.csv_files import write_csv
@@ -40,7 +40,7 @@ def backtest(workspace: Workspace, request: Request) -> Findings | None:
     settings = workspace.settings
     if request.marking_days is not None:
         settings = settings.changed("cohorts", marking_days=request.marking_days)
-    check_writable(request.out.parent)
+    make_private_folder(request.out.parent)
     with workspace.scratch() as scratch:
         dataset = given_or_current(workspace, request.drop, scratch)
         split = split_at(dataset, request.test, request.days)

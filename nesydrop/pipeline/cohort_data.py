@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.cohorts import rowwise
-from nesydrop.cohorts.snapshot import Timeline, cut
 from nesydrop.explain.explanations import explain_cohort
 from nesydrop.explain.results import Explanation
 from nesydrop.interventions.actions import Action, Actions
 from nesydrop.interventions.contacts import standing
 from nesydrop.interventions.priority import priority_sentence
 from nesydrop.interventions.terms import Intervention, Queue, Severity, Status, Term
-from nesydrop.model.scoring import Scores, on_track, score_snapshot
+from nesydrop.model.scoring import Scores, on_track
+from nesydrop.pipeline.trend import risks_by_student
 from nesydrop.reports.cohort_data import (
     Card,
     CaseCounts,
@@ -27,7 +27,6 @@ from nesydrop.reports.cohort_data import (
 )
 from nesydrop.settings import Settings
 
-DAYS_BACK = (42, 28, 14, 7)
 LIME_BARS = 6
 SHAP_DIMENSIONS = 3
 POPULATION_DIMENSIONS = 5
@@ -41,12 +40,6 @@ DEFINITIONS = {
     "low_scores": "An average mark under {:g}%",
 }
 """Each atom in words, with a place for its threshold."""
-
-
-def earlier_risks(scores: Scores, timeline: Timeline) -> dict[int, pd.Series]:
-    """Risks by day and student. They are tonight's model's, so a new champion is no change in students."""
-    snapshots = (cut(timeline, day) for back in DAYS_BACK if (day := scores.snapshot.day - back) >= 0)
-    return {past.day: _risks(score_snapshot(scores.model, past)) for past in snapshots if len(past.students)}
 
 
 def cases_by_row(scores: Scores, caseload: pd.DataFrame, opted_out: Collection[str]) -> pd.DataFrame:
@@ -114,7 +107,7 @@ def cohort_data(
     """
     snapshot, preset, deadlines = scores.snapshot, scores.model.preset, actions.deadlines
     names = [atom.name for atom in preset.recipe.atoms]
-    by_day = {**earlier, snapshot.day: _risks(scores)}
+    by_day = {**earlier, snapshot.day: risks_by_student(scores)}
     trends = np.column_stack([risks.reindex(by_day[snapshot.day].index) for risks in by_day.values()])
     active_days, by_row = _active_days_by_week(scores), cases.to_dict("index")
     due_by_next = ~np.isnan(deadlines.days) & ((deadlines.days > snapshot.day).cumsum() <= 1)
@@ -193,10 +186,6 @@ def cohort_data(
         cards=cards,
         others=others,
     )
-
-
-def _risks(scores: Scores) -> pd.Series:
-    return pd.Series(scores.risk, scores.snapshot.students.id_student)
 
 
 def case_counts(cards: list[Card], others: list[Student]) -> dict[str, Any]:

@@ -1,54 +1,67 @@
-"""Published files: each cohort's under exports/<cohort>/<as-of date>/<edition>/, and copies for `--out`.
+"""Editions: the files published for one date, and the pointers that lead to them.
 
-An edition is named after its content and never changes. A pointer to it moves only once it is complete.
+An edition is named after its content, and a pointer moves to it only once it is complete. A cohort's is in
+two parts: what tutors may read under exports/, and everyone's scores at the same path under scores/.
 """
 
-import json
-from contextlib import suppress
 from datetime import date
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryFile
-from urllib.parse import unquote
+from urllib.parse import quote
 
 import pandas as pd
 
 from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
-from nesydrop.pipeline.workspace import Workspace
-from nesydrop.reports.cohort_data import CohortSummary
-from nesydrop.reports.csv_files import join_csv, read_csv
-from nesydrop.reports.exports import INTERVENTIONS, REPORT, SCHEMA, SCORES
-from nesydrop.reports.pages import render
-from nesydrop.reports.tutors.index import write_night_index
+from nesydrop.reports.csv_files import read_csv
+from nesydrop.reports.exports import REPORT, SCORES
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.tables.course import Course
 
 EXPORTS = "exports"
+ALL_SCORES = "scores"
 NIGHTS = "nights"
+TONIGHT = "latest"
+"""Tonight's interventions of all cohorts, with the cases and contacts."""
+TRENDS = "caseload/trends"
 INDEX = "index.html"
 CURRENT = "current.json"
 LATEST = "latest.json"
 BOOKMARK = "latest.html"
 
 
-def cohort_prefix(course: Course) -> str:
-    return f"{EXPORTS}/{course.slug}"
+def cohort_prefix(cohort: str) -> str:
+    return f"{EXPORTS}/{quote(cohort, safe='')}"
 
 
-def publish(store: Store, prefix: str, as_of: date, folder: Path, manifest: Record, page: str) -> str:
-    """Publish `folder` as the date's current edition, and return its prefix. `page` is what people open."""
+def scores_prefix(exported: str) -> str:
+    """The counterpart of a prefix under exports/."""
+    return ALL_SCORES + exported.removeprefix(EXPORTS)
+
+
+def seal(folder: Path, as_of: date, manifest: Record) -> str:
+    """Write the folder's manifest, and return its path as an edition."""
     manifest = {**manifest, "checksums": checksums(folder)}
     (folder / MANIFEST).write_bytes(encode_record(manifest))
-    path = f"{as_of}/{content_hash(manifest)}"
-    store.upload(folder, f"{prefix}/{path}")
-    pointer = {"as_of": as_of.isoformat(), "path": path}
+    return f"{as_of}/{content_hash(manifest)}"
+
+
+def point_to(store: Store, prefix: str, path: str) -> None:
+    """Make an uploaded edition its date's current one, and the latest unless a later date has one."""
+    as_of = path.partition("/")[0]
+    pointer = {"as_of": as_of, "path": path}
     store.write_json(f"{prefix}/{as_of}/{CURRENT}", pointer)
-    store.update_json(
-        f"{prefix}/{LATEST}", lambda old: None if old and old["as_of"] > pointer["as_of"] else pointer
-    )
-    store.update(f"{prefix}/{BOOKMARK}", lambda _: _bookmark(store.read_json(f"{prefix}/{LATEST}"), page))
-    return f"{prefix}/{path}"
+    store.update_json(f"{prefix}/{LATEST}", lambda old: None if old and old["as_of"] > as_of else pointer)
+
+
+def copy_latest_report(store: Store, prefix: str) -> None:
+    """The bookmark is a copy, because a browser may keep a tutor's records for one address only."""
+
+    def latest(_: bytes | None) -> bytes | None:
+        pointer = store.read_json(f"{prefix}/{LATEST}")
+        return store.read(f"{prefix}/{pointer['path']}/{REPORT}") if pointer else None
+
+    store.update(f"{prefix}/{BOOKMARK}", latest)
 
 
 def current_edition(store: Store, prefix: str, as_of: date | None = None) -> tuple[str, Record] | None:
@@ -60,68 +73,27 @@ def current_edition(store: Store, prefix: str, as_of: date | None = None) -> tup
     return None
 
 
+def last_night(store: Store) -> date | None:
+    pointer = store.read_json(f"{NIGHTS}/{LATEST}")
+    return date.fromisoformat(pointer["as_of"]) if pointer else None
+
+
 def published_dates(store: Store, course: Course) -> list[date]:
-    keys = (Path(entry.key) for entry in store.list(cohort_prefix(course)))
+    keys = (Path(entry.key) for entry in store.list(cohort_prefix(course.name)))
     return [date.fromisoformat(key.parent.name) for key in keys if key.name == CURRENT]
 
 
 def read_scores(store: Store, course: Course, as_of: date) -> pd.DataFrame:
-    if not (edition := current_edition(store, cohort_prefix(course), as_of)):
+    if not (edition := current_edition(store, cohort_prefix(course.name), as_of)):
         raise NesyDropError(f"Nothing has been published for {course.name} as of {as_of}.")
-    return scores_in(store, edition[0])
+    return read_csv(BytesIO(scores_file(store, edition[0])))
 
 
-def scores_in(store: Store, edition: str) -> pd.DataFrame:
-    return read_csv(BytesIO(store.read(f"{edition}/{SCORES}") or b""))
-
-
-def write_index(path: Path, night: Record, folders: dict[str, str]) -> None:
-    """From a night's manifest. `folders` are the cohorts', relative to the index."""
-    cohorts = [
-        (CohortSummary.model_validate(outcome["summary"]), f"{folders[cohort]}/{REPORT}")
-        for cohort, outcome in night["cohorts"].items()
-    ]
-    write_night_index(path, date.fromisoformat(night["as_of"]), cohorts, night["held_back"] | night["failed"])
-
-
-def _bookmark(latest: Record | None, page: str) -> bytes | None:
-    return render("bookmark.html", path=f"{latest['path']}/{page}").encode() if latest else None
-
-
-def check_writable(folder: Path) -> None:
-    """Refuse a folder that cannot be written, before minutes of work rather than after."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise NesyDropError(f"Cannot write in the folder {folder}: {error.strerror}.") from error
-
-
-def copy_night(workspace: Workspace, day: date, out: Path) -> None:
-    if not (night := current_edition(workspace.store, NIGHTS, day)):
-        raise NesyDropError(f"Nothing has been published as of {day}. Run `nesydrop score --as-of {day}`.")
-    fill_out_folder(workspace.store, night[1], out)
-
-
-def fill_out_folder(store: Store, night: Record, out: Path) -> None:
-    """From a night's manifest: both CSV files of all cohorts together, the index, and each cohort's files."""
-    editions = {cohort: outcome["edition"] for cohort, outcome in night["cohorts"].items()}
-    folders = {cohort: edition.split("/")[1] for cohort, edition in editions.items()}
-    _remove_earlier_cohorts(out)
-    for cohort, edition in editions.items():
-        store.download(edition, out / folders[cohort])
-    for name in (SCORES, INTERVENTIONS):
-        join_csv([out / folder / name for folder in folders.values()], partial := out / f".{name}.part")
-        partial.replace(out / name)
-    write_index(out / INDEX, night, folders)
-
-
-def _remove_earlier_cohorts(out: Path) -> None:
-    """A cohort that is missing tonight would keep a list that names people who have since opted out."""
-    for folder in [report.parent for report in out.glob(f"*/{REPORT}")]:
-        manifest = folder / MANIFEST
-        if manifest.exists() and json.loads(manifest.read_bytes()).get("cohort") == unquote(folder.name):
-            for name in (SCORES, INTERVENTIONS, SCHEMA, REPORT, MANIFEST):
-                (folder / name).unlink(missing_ok=True)
-            with suppress(OSError):  # It may hold the user's own files too.
-                folder.rmdir()
+def scores_file(store: Store, edition: str) -> bytes:
+    """An edition's scores.csv. One of 0.1.0 is in the edition itself until the next night moves it."""
+    key = f"{scores_prefix(edition)}/{SCORES}"
+    if not (content := store.read(key) or store.read(f"{edition}/{SCORES}")):
+        raise NesyDropError(
+            f"{store.url(key)} is missing. Restore it from a backup, or score that night again."
+        )
+    return content

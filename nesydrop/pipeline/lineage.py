@@ -3,13 +3,15 @@
 import shutil
 from dataclasses import dataclass
 from datetime import date
+from io import BytesIO
 from pathlib import Path
-from urllib.parse import quote
 
 from nesydrop.errors import NesyDropError
 from nesydrop.model.scoring import score_cohort
-from nesydrop.pipeline.exports import EXPORTS, current_edition, scores_in
+from nesydrop.pipeline.exports import cohort_prefix, current_edition, scores_file
+from nesydrop.pipeline.out_folder import make_private_folder
 from nesydrop.pipeline.workspace import PARAMS, Workspace
+from nesydrop.reports.csv_files import read_csv
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.settings import Settings
 from nesydrop.settings.params_text import params_text
@@ -52,7 +54,7 @@ def reproduce(
     if out and out.exists() and any(out.iterdir()):
         raise NesyDropError(f"{out} is not empty. Give a new folder, so that nothing is overwritten.")
     edition, manifest = _find_export(workspace.store, cohort, as_of, data_version, model_version)
-    exported = scores_in(workspace.store, edition).set_index("id_student").risk
+    exported = read_csv(BytesIO(scores_file(workspace.store, edition))).set_index("id_student").risk
     if student not in exported.index:
         raise NesyDropError(f"The export of {cohort} as of {as_of} has no student {student}.")
     version = workspace.registry.version(manifest["model_version"])
@@ -66,6 +68,8 @@ def reproduce(
     scores = score_cohort(workspace.registry.load(version), tables, tables.course.day_of(as_of))
     again = scores.frame().set_index("id_student").risk
     if out:
+        make_private_folder(out)
+        out.chmod(0o700)
         dataset.write_drop(out / "drop")
         shutil.copytree(workspace.registry.folder(version), out / "model")
         (out / PARAMS).write_text(params_text(Settings.model_validate(manifest["settings"])), "utf-8")
@@ -78,7 +82,7 @@ def reproduce(
 def _find_export(
     store: Store, cohort: str, as_of: date, data_version: str | None, model_version: int | None
 ) -> tuple[str, Record]:
-    exports = f"{EXPORTS}/{quote(cohort, safe='')}"
+    exports = cohort_prefix(cohort)
     prefixes = (f"{exports}/{as_of}/{name}" for name in store.folders(f"{exports}/{as_of}"))
     editions = [
         current_edition(store, exports, as_of),

@@ -1,110 +1,54 @@
 """A night's first and last steps: its plan, and its index. Cohorts are published in between."""
 
 import logging
-from dataclasses import dataclass
-from datetime import date
-from io import BytesIO
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TypedDict
 
-import numpy as np
-import pandas as pd
-from pydantic import BaseModel
-
 from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
-from nesydrop.interventions.routing import route
-from nesydrop.model.network import NeSyDrop
-from nesydrop.model.scoring import Scores, score_cohort
 from nesydrop.pipeline.cases import decide_night, retract
+from nesydrop.pipeline.contacts import collect_inbox
 from nesydrop.pipeline.data import ingest_for
 from nesydrop.pipeline.exports import (
+    BOOKMARK,
     INDEX,
+    LATEST,
     NIGHTS,
     cohort_prefix,
     current_edition,
-    fill_out_folder,
-    publish,
-    write_index,
+    last_night,
+    point_to,
+    seal,
 )
+from nesydrop.pipeline.fixed_addresses import NightFiles, honour_contacts, publish_fixed_addresses
+from nesydrop.pipeline.out_folder import fill_out_folder
 from nesydrop.pipeline.promotion import serving_version
+from nesydrop.pipeline.stored_plan import (
+    UNFINISHED,
+    NightPlan,
+    RunConfiguration,
+    StoredPlan,
+    by_cohort,
+    save_caseload,
+    suspect_data,
+)
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.cohort_data import CohortSummary
-from nesydrop.services.mlflow.registry import ModelVersion
-from nesydrop.services.store import MANIFEST, Record, Store, encode_record
-from nesydrop.settings import Settings
+from nesydrop.reports.exports import REPORT
+from nesydrop.reports.pages import render
+from nesydrop.services.store import MANIFEST, THREADS, Record, encode_record
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
-from nesydrop.tables.schema import COHORT
 from nesydrop.tables.validate import plausibility
 
 log = logging.getLogger(__name__)
 
-PLANS = "caseload/plans"
-
-
-class NightPlan(TypedDict):
-    """The reference that tasks pass to each other. It names no student."""
-
-    id: str
-    as_of: str
-    data_version: str
-    model_version: int
-    cohorts: list[str]
-    held_back: dict[str, str]
-    failed: dict[str, str]
-    is_backfill: bool
-    """Staff never see a missed night's list, so those on it do not count as raised."""
-
-
-class RunConfiguration(BaseModel):
-    """The rest of the plan, which stays in the store."""
-
-    model: ModelVersion
-    settings: Settings
-    validation: Record
-    opted_out: list[str]
-
-
-@dataclass(frozen=True)
-class StoredPlan:
-    """What a night decided: its run configuration, and each cohort's network outputs and caseload."""
-
-    store: Store
-    as_of: date
-    id: str
-
-    @classmethod
-    def of(cls, store: Store, plan: NightPlan) -> "StoredPlan":
-        return cls(store, date.fromisoformat(plan["as_of"]), plan["id"])
-
-    @property
-    def prefix(self) -> str:
-        return f"{PLANS}/{self.as_of}/{self.id}"
-
-    def configuration(self) -> RunConfiguration:
-        if not (record := self.store.read_json(f"{self.prefix}/{MANIFEST}")):
-            raise NesyDropError(f"The plan of the night of {self.as_of} has expired. Score that night again.")
-        return RunConfiguration.model_validate(record)
-
-    def caseload(self, course: Course) -> pd.DataFrame:
-        return pd.read_parquet(BytesIO(self.store.read(f"{self.prefix}/{course.slug}.parquet") or b""))
-
-    def outputs(self, course: Course) -> dict[str, np.ndarray]:
-        content = self.store.read(f"{self.prefix}/{course.slug}.npz")
-        return dict(np.load(BytesIO(content))) if content else {}
-
-    def report(self, cohort: str, outcome: Record) -> None:
-        """Say how a cohort's task ended: with an `edition`, or an `error`."""
-        self.store.write_json(f"{self.prefix}/outcomes/{content_hash(cohort)}.json", outcome)
-
-    def outcome(self, cohort: str) -> Record:
-        return self.store.read_json(f"{self.prefix}/outcomes/{content_hash(cohort)}.json") or {}
-
-
-def failure_text(error: Exception) -> str:
-    """For the night's index, which more people see than the logs. A stray exception may quote a student."""
-    return str(error) if isinstance(error, NesyDropError) else f"{type(error).__name__}; see the log"
+MOST_TASKS = 16
+"""Each costs a second or two to start, and Airflow maps at most 1,024."""
+CLOSING_DAYS = 7
+"""A night with no cohort running closes the term this soon after the last list. Later, it may be a slip."""
 
 
 class NothingToScore(NesyDropError):
@@ -116,9 +60,15 @@ class Night(TypedDict):
     published: list[str]
     failed: dict[str, str]
     held_back: dict[str, str]
+    suspect: dict[str, str]
+    """Published cohorts whose data is probably at fault."""
     students: int
     at_risk: int
     raised: int
+    open: int
+    """Cases with tutors."""
+    check_ins: int
+    starter: bool
     index_url: str | None
 
 
@@ -126,29 +76,32 @@ def plan_night(
     workspace: Workspace, as_of: When, data_version: str | None = None, *, is_backfill: bool = False
 ) -> NightPlan:
     """Fix the night's data, model and settings, score each cohort, and decide whom staff are to contact."""
-    day, store, settings = workspace.as_of(as_of), workspace.store, workspace.settings
+    from nesydrop.pipeline.candidates import score_cohorts
+
+    day, store = workspace.as_of(as_of), workspace.store
     ingest = ingest_for(store, day, data_version)
     dataset = workspace.versions.open(ingest["data_version"])
-    courses, held_back = _cohorts_to_score(dataset, day)
-    version = serving_version(workspace, day, dataset)
+    try:
+        courses, held_back = _cohorts_to_score(dataset, day)
+        version = serving_version(workspace, day, dataset)
+    except NesyDropError as error:
+        collect_inbox(workspace, dataset)
+        if isinstance(error, NothingToScore) and not is_backfill:
+            _close_term(workspace, dataset, day)
+        raise
+    finally:
+        honour_contacts(store)
     log.info("Scoring %s with model version %s and data version %s.", day, version.number, dataset.version)
+    validation = {name: value for name, value in ingest.items() if name not in ("held_back", "report_url")}
+    configuration = RunConfiguration(model=version, settings=workspace.settings, validation=validation)
     with workspace.scratch() as folder:
-        routes, failed = _score(workspace.registry.load(version), dataset, courses, day, folder)
-        students = pd.concat(routes.values()) if routes else pd.DataFrame()
-        decisions = decide_night(workspace, dataset, day, students, is_backfill)
-        configuration = RunConfiguration(
-            model=version,
-            settings=settings,
-            validation={
-                key: value for key, value in ingest.items() if key not in ("held_back", "report_url")
-            },
-            opted_out=sorted(decisions.opted_out),
+        students, failed = score_cohorts(workspace, version, dataset, courses, day, folder)
+        scored = [course for course in courses if course.name not in failed]
+        caseload = by_cohort(
+            decide_night(workspace, dataset, day, students, is_backfill).rows.query("at_risk")
         )
-        caseload = decisions.rows[decisions.rows.at_risk]
-        rows = caseload.groupby(COHORT).indices
-        for course in routes:
-            own = caseload.iloc[rows.get((course.module, course.presentation), [])]
-            own.to_parquet(folder / f"{course.slug}.parquet", index=False)
+        for course in scored:
+            save_caseload(folder, course, caseload(course))
         (folder / MANIFEST).write_bytes(encode_record(configuration.model_dump(mode="json")))
         stored = StoredPlan(store, day, content_hash(checksums(folder)))
         store.upload(folder, stored.prefix)
@@ -157,44 +110,79 @@ def plan_night(
         "as_of": day.isoformat(),
         "data_version": dataset.version,
         "model_version": version.number,
-        "cohorts": [course.name for course in routes],
+        "cohorts": [course.name for course in scored],
         "held_back": held_back,
         "failed": failed,
         "is_backfill": is_backfill,
     }
 
 
+def share_out(plan: NightPlan) -> list[list[str]]:
+    """The cohorts that each publishing task takes."""
+    return [plan["cohorts"][first::MOST_TASKS] for first in range(min(MOST_TASKS, len(plan["cohorts"])))]
+
+
 def finish_night(workspace: Workspace, plan: NightPlan, out: Path | None = None) -> Night:
-    """Publish the index of the cohorts that made it. If none did, the last night stays the latest."""
-    stored = StoredPlan.of(workspace.store, plan)
-    outcomes = {cohort: stored.outcome(cohort) for cohort in plan["cohorts"]}
+    """Publish the index and the fixed addresses. If no cohort made it, the last night stays the latest."""
+    store, stored = workspace.store, StoredPlan.of(workspace.store, plan)
+    with ThreadPoolExecutor(THREADS) as threads:
+        outcomes = dict(zip(plan["cohorts"], threads.map(stored.outcome, plan["cohorts"]), strict=True))
     done = {cohort: outcome for cohort, outcome in outcomes.items() if "edition" in outcome}
-    failed = {c: outcomes[c].get("error", "its task did not finish") for c in outcomes if c not in done}
-    manifest = {**plan, "cohorts": done, "failed": plan["failed"] | failed}
-    if failed and not plan["is_backfill"]:
-        dataset = workspace.versions.open(plan["data_version"])
-        prefixes = {cohort: cohort_prefix(dataset.course(cohort)) for cohort in failed}
-        unseen = [c for c in failed if not current_edition(workspace.store, prefixes[c], stored.as_of)]
-        retract(workspace.store, stored.as_of, unseen)
+    failed = {cohort: (outcomes[cohort] or UNFINISHED)["error"] for cohort in outcomes if cohort not in done}
+    if not plan["is_backfill"]:
+        unseen = [c for c in failed if not current_edition(store, cohort_prefix(c), stored.as_of)]
+        retract(store, stored.as_of, unseen)
+    honour_contacts(store)
+    manifest: Record = {**plan, "cohorts": done, "failed": plan["failed"] | failed}
     index_url = None
     if done:
-        with workspace.scratch() as folder:
-            write_index(folder / INDEX, manifest, {c: f"../../../{done[c]['edition']}" for c in done})
-            edition = publish(workspace.store, NIGHTS, stored.as_of, folder, manifest, INDEX)
-        index_url = workspace.link(f"{edition}/{INDEX}")
+        files = NightFiles(store, manifest)
+        index_url = workspace.link(_publish_index(workspace, files))
+        if last_night(store) == stored.as_of:
+            publish_fixed_addresses(workspace, files)
         if out:
-            fill_out_folder(workspace.store, manifest, out)
+            fill_out_folder(files, out)
     summaries = [CohortSummary.model_validate(outcome["summary"]) for outcome in done.values()]
     return {
         "as_of": plan["as_of"],
         "published": list(done),
-        "failed": plan["failed"] | failed,
+        "failed": manifest["failed"],
         "held_back": plan["held_back"],
+        "suspect": suspect_data(manifest),
         "students": sum(summary.enrolled for summary in summaries),
         "at_risk": sum(summary.at_risk for summary in summaries),
         "raised": sum(summary.raised for summary in summaries),
+        "open": sum(summary.cases.open for summary in summaries),
+        "check_ins": sum(summary.cases.check_ins for summary in summaries),
+        "starter": any(summary.starter for summary in summaries),
         "index_url": index_url,
     }
+
+
+def _publish_index(workspace: Workspace, files: NightFiles) -> str:
+    store = workspace.store
+    with workspace.scratch() as folder:
+        reports = {cohort: f"{edition}/{REPORT}" for cohort, edition in files.editions.items()}
+        files.write_index(folder / INDEX, reports, "../../../")
+        store.upload(folder, f"{NIGHTS}/{(path := seal(folder, files.as_of, files.night))}")
+    point_to(store, NIGHTS, path)
+
+    def bookmark(_: bytes | None) -> bytes | None:
+        latest = store.read_json(f"{NIGHTS}/{LATEST}")
+        return render("bookmark.html", path=f"{latest['path']}/{INDEX}").encode() if latest else None
+
+    store.update(f"{NIGHTS}/{BOOKMARK}", bookmark)
+    return f"{NIGHTS}/{path}/{INDEX}"
+
+
+def _close_term(workspace: Workspace, dataset: Dataset, as_of: date) -> None:
+    """End the cases that are still open, and empty tutors' pages and tonight's interventions."""
+    from nesydrop.pipeline.candidates import NOBODY
+
+    if (last := last_night(workspace.store)) and last < as_of <= last + timedelta(CLOSING_DAYS):
+        decide_night(workspace, dataset, as_of, NOBODY)
+        empty = {"as_of": as_of.isoformat(), "cohorts": {}, "held_back": {}, "failed": {}}
+        publish_fixed_addresses(workspace, NightFiles(workspace.store, empty))
 
 
 def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict[str, str]]:
@@ -213,39 +201,3 @@ def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict
             "Ingest a newer drop, or give an earlier --as-of date."
         )
     return [course for course in running if course.name not in held_back], held_back
-
-
-def caseload_input(scores: Scores) -> pd.DataFrame:
-    """What the caseload needs to know of each enrolled student."""
-    course = scores.snapshot.course
-    return (
-        route(scores)
-        .reindex(range(len(scores.risk)))
-        .assign(
-            code_module=course.module,
-            code_presentation=course.presentation,
-            id_student=scores.snapshot.students.id_student,
-            risk=scores.risk,
-            at_risk=scores.at_risk,
-            priority_score=scores.risk,
-            silent=False,
-            withdrawn=False,
-            tutor="",
-        )
-    )
-
-
-def _score(
-    model: NeSyDrop, dataset: Dataset, courses: list[Course], as_of: date, out: Path
-) -> tuple[dict[Course, pd.DataFrame], dict[str, str]]:
-    """Each cohort's routes, and why any cohort has none. The network's outputs are saved in `out`."""
-    routes, failed = {}, {}
-    for course in courses:
-        try:
-            scores = score_cohort(model, dataset.cohort(course.name), course.day_of(as_of))
-            np.savez(out / f"{course.slug}.npz", allow_pickle=False, **scores.outputs)
-            routes[course] = caseload_input(scores)
-        except Exception as error:
-            log.exception("%s could not be scored.", course.name)
-            failed[course.name] = failure_text(error)
-    return routes, failed

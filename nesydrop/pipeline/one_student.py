@@ -11,12 +11,13 @@ from nesydrop.explain.results import Explanation
 from nesydrop.interventions.actions import Actions
 from nesydrop.interventions.routing import route
 from nesydrop.model.scoring import Scores, score_snapshot
-from nesydrop.pipeline.cohort_data import cases_by_row, cohort_data, earlier_risks
+from nesydrop.pipeline.cohort_data import cases_by_row, cohort_data
 from nesydrop.pipeline.contacts import opted_out_now
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.exports import cohort_prefix, current_edition
-from nesydrop.pipeline.nights import StoredPlan
 from nesydrop.pipeline.promotion import serving_version
+from nesydrop.pipeline.stored_plan import StoredPlan
+from nesydrop.pipeline.trend import earlier_risks, stored_risks
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.cohort_data import CohortData
 from nesydrop.settings.explain import ExplainSettings
@@ -27,7 +28,7 @@ def explain(workspace: Workspace, cohort: str, student: str, as_of: date) -> Coh
     """The student's card, from the cohort's night as it was published or, if it was not, as it would be."""
     store, dataset = workspace.store, dataset_for(workspace, as_of)
     course, caseload = dataset.course(cohort), None
-    if published := current_edition(store, cohort_prefix(course), as_of):
+    if published := current_edition(store, cohort_prefix(cohort), as_of):
         stored = StoredPlan(store, as_of, published[1]["plan"])
         configuration, caseload = stored.configuration(), stored.caseload(course)
         version, settings = configuration.model, configuration.settings
@@ -44,7 +45,10 @@ def explain(workspace: Workspace, cohort: str, student: str, as_of: date) -> Coh
         scores, route(scores).assign(raised=False) if caseload is None else caseload, left_out
     )
     actions = Actions(scores, cases, left_out, settings.caseload.peer_limit)
-    explained, earlier = [explanation_of(scores, student, settings.explain)], earlier_risks(scores, timeline)
+    explained, earlier = (
+        [explanation_of(scores, student, settings.explain)],
+        earlier_risks(scores, timeline, stored_risks(store, course, version.checksum)),
+    )
     return cohort_data(scores, cases, actions, explained, earlier, left_out)
 
 

@@ -5,15 +5,29 @@ from datetime import UTC, datetime, timedelta
 from typing import TypedDict
 
 from nesydrop.pipeline.cases import expire_cases
-from nesydrop.pipeline.data import INGESTS, ingests
-from nesydrop.pipeline.exports import BOOKMARK, EXPORTS, LATEST, NIGHTS
-from nesydrop.pipeline.nights import PLANS
+from nesydrop.pipeline.data import INGESTS, ROSTERS, ingests
+from nesydrop.pipeline.exports import (
+    ALL_SCORES,
+    BOOKMARK,
+    EXPORTS,
+    INDEX,
+    LATEST,
+    NIGHTS,
+    TONIGHT,
+    TRENDS,
+    last_night,
+)
+from nesydrop.pipeline.fixed_addresses import publish_records
+from nesydrop.pipeline.opt_outs import NAMED_BY_COHORTS, NAMED_BY_TUTORS
+from nesydrop.pipeline.stored_plan import PLANS
 from nesydrop.pipeline.workspace import When, Workspace
+from nesydrop.reports.exports import INTERVENTIONS
+from nesydrop.reports.tutors.report import TUTORS
 from nesydrop.services.store import MANIFEST, Store
 
 log = logging.getLogger(__name__)
 
-DATED = (PLANS, "validation", "monitor", "alerts")
+DATED = (PLANS, ROSTERS, "validation", "monitor", "alerts")
 
 
 class Expired(TypedDict):
@@ -22,7 +36,7 @@ class Expired(TypedDict):
 
 
 def expire(workspace: Workspace, as_of: When) -> Expired:
-    """Age is by as-of date, counted back from `as_of`. Contacts and opt-outs are never deleted."""
+    """Delete what has too old an as-of date, counted back from `as_of`. Contacts and opt-outs stay."""
     store, keep_days = workspace.store, workspace.settings.operations.keep_days
     if keep_days is None:
         return {"exports": 0, "data_versions": 0}
@@ -31,17 +45,28 @@ def expire(workspace: Workspace, as_of: When) -> Expired:
     # Asked first, so that nothing is deleted while MLflow is down.
     needed = {version.data_version for version in workspace.registry.versions()}
 
-    _expire_dates(store, NIGHTS, first_kept)
-    exports = sum(_expire_dates(store, f"{EXPORTS}/{slug}", first_kept) for slug in store.folders(EXPORTS))
-    for prefix in DATED:
+    if (last := last_night(store)) and last.isoformat() < first_kept:
+        store.delete(TUTORS)
+        store.remove([INDEX, f"{TONIGHT}/{INTERVENTIONS}", NAMED_BY_TUTORS])
+    exports = sum(_expire_cohort(store, slug, first_kept) for slug in store.folders(EXPORTS))
+    for prefix in (NIGHTS, *DATED):
         _expire_dates(store, prefix, first_kept)
     forgotten = min(first_kept, (day - timedelta(days=workspace.settings.caseload.memory_days)).isoformat())
     expire_cases(store, forgotten)
+    publish_records(store)
 
     versions = _expire_data(workspace, first_kept, needed)
     if exports or versions:
         log.info("Deleted %s exports and %s data versions from before %s.", exports, versions, first_kept)
     return {"exports": exports, "data_versions": versions}
+
+
+def _expire_cohort(store: Store, slug: str, first_kept: str) -> int:
+    """Its scores go first, so that an interrupted run leaves none that the next would overlook."""
+    _expire_dates(store, f"{ALL_SCORES}/{slug}", first_kept)
+    if not store.folders(f"{ALL_SCORES}/{slug}"):
+        store.remove([f"{TRENDS}/{slug}.npz", f"{NAMED_BY_COHORTS}/{slug}.json"])
+    return _expire_dates(store, f"{EXPORTS}/{slug}", first_kept)
 
 
 def _expire_dates(store: Store, prefix: str, first_kept: str) -> int:

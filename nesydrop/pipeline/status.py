@@ -4,6 +4,7 @@ from typing import Any
 
 from nesydrop.pipeline.data import ingests
 from nesydrop.pipeline.exports import INDEX, NIGHTS, current_edition
+from nesydrop.pipeline.stored_plan import bullets, suspect_data
 from nesydrop.pipeline.workspace import Workspace
 
 MODELS_SHOWN = 5
@@ -17,7 +18,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
         report = accepted[-1]["report_url"]
         accepted[-1]["report_url"] = workspace.link(report[report.rindex("validation/") :])
     if latest := current_edition(workspace.store, NIGHTS):
-        night = {**latest[1], "cohorts": list(latest[1]["cohorts"])}
+        night = {**latest[1], "cohorts": list(latest[1]["cohorts"]), "suspect": suspect_data(latest[1])}
         night["index_url"] = workspace.link(f"{latest[0]}/{INDEX}")
     return {
         "workspace": str(workspace.root),
@@ -48,8 +49,8 @@ def status_text(state: dict[str, Any]) -> str:
             f"{len(night['cohorts'])} cohorts as of {night['as_of']}, by version {night['model_version']}"
         )
         rows += [("Published", summary), ("", night["index_url"])]
-        rows += [("Held back", f"{cohort}: {why}") for cohort, why in night["held_back"].items()]
-        rows += [("Failed", f"{cohort}: {why}") for cohort, why in night["failed"].items()]
+        for label, key in ("Held back", "held_back"), ("Failed", "failed"), ("Check", "suspect"):
+            rows += [(label, line.removeprefix("- ")) for line in bullets(night[key]).splitlines()]
     else:
         rows.append(("Published", "nothing yet"))
     return "\n".join(f"{label:<12}{text}" for label, text in rows)

@@ -4,13 +4,13 @@ import logging
 from datetime import date
 from pathlib import Path
 
-from nesydrop.pipeline.exports import check_writable
-from nesydrop.pipeline.nights import Night, NothingToScore, failure_text, finish_night, plan_night
+from nesydrop.pipeline.nights import Night, NothingToScore, finish_night, plan_night
+from nesydrop.pipeline.out_folder import check_out_folder
 from nesydrop.pipeline.promotion import ApprovalNeeded, ChallengerRefused, promote
 from nesydrop.pipeline.retention import expire
 from nesydrop.pipeline.retraining import check_training, train
+from nesydrop.pipeline.stored_plan import failure_text
 from nesydrop.pipeline.workspace import When, Workspace
-from nesydrop.progress import with_progress
 from nesydrop.services.outage import ServiceDown
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def run_night(
 
     day = workspace.as_of(as_of)
     if out:
-        check_writable(out)
+        check_out_folder(out)
     data_version = ingest(workspace, drop, day, override)["data_version"]
     failed = {}
     try:
@@ -55,21 +55,16 @@ def score_night(
 ) -> Night:
     """A cohort that fails is listed in the result, and the others are published."""
     if out:
-        check_writable(out)
+        check_out_folder(out)
     try:
         plan = plan_night(workspace, as_of, data_version)
     except NothingToScore:
         expire(workspace, as_of)  # Between terms too.
         raise
-    from nesydrop.pipeline.cohort_night import publish_cohort
+    from nesydrop.pipeline.cohort_night import publish_cohorts
 
-    for cohort in with_progress(plan["cohorts"], "Explaining and publishing"):
-        try:
-            publish_cohort(workspace, plan, cohort)
-        except ServiceDown:
-            raise
-        except Exception:
-            log.exception("%s could not be published.", cohort)
+    if plan["cohorts"]:
+        publish_cohorts(workspace, plan, plan["cohorts"])
     night = finish_night(workspace, plan, out)
     if night["published"]:
         expire(workspace, as_of)

@@ -1,42 +1,39 @@
-"""The files that each cohort gets each night."""
+"""A cohort's CSV files, each with its data package."""
 
-import json
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from nesydrop.model.preset import Preset
 from nesydrop.reports.cohort_data import CohortData
-from nesydrop.reports.csv_files import write_csv
+from nesydrop.reports.csv_files import csv_bytes
 from nesydrop.reports.exports import (
     INTERVENTION_COLUMNS,
     INTERVENTIONS,
-    REPORT,
-    SCHEMA,
+    PACKAGE,
     SCORES,
     data_package,
     score_columns,
 )
-from nesydrop.reports.tutors.report import cohort_pages
 
 
-def write_cohort_files(
-    data: CohortData, scores: pd.DataFrame, opted_out: frozenset[str], preset: Preset, folder: Path
-) -> None:
-    versions = {"model_version": data.model_version, "data_version": data.data_version}
-    scores = scores.assign(opted_out=scores.id_student.isin(opted_out), **versions)
-    write_csv(scores, folder / SCORES, score_columns(preset))
-    write_csv(interventions(data).assign(**versions), folder / INTERVENTIONS, INTERVENTION_COLUMNS)
-    (folder / SCHEMA).write_text(json.dumps(data_package(preset), indent=2), encoding="utf-8")
-    (folder / REPORT).write_text(cohort_pages(data)[0], encoding="utf-8")
+def write_scores(data: CohortData, scores: dict[str, Any], preset: Preset, folder: Path) -> None:
+    """`scores` has every column but the two versions."""
+    columns = score_columns(preset)
+    table = {name: [value] * len(scores["risk"]) for name, value in _same_for_all(data).items()} | scores
+    (folder / SCORES).write_bytes(csv_bytes(table, columns))
+    (folder / PACKAGE).write_bytes(data_package({SCORES: columns}))
 
 
-def interventions(data: CohortData) -> pd.DataFrame:
+def write_interventions(data: CohortData, folder: Path) -> None:
+    shared = _same_for_all(data)
     rows = [
-        dict(card.case)
-        | card.model_dump(include={"id_student", "risk", "reason"})
-        | card.plan.model_dump(include={"risk_after_plan", "risk_carrying_on"})
+        vars(card.case)
+        | vars(card.plan)
+        | shared
         | {
+            "id_student": card.id_student,
+            "risk": card.risk,
+            "reason": card.reason,
             "action": card.action.text,
             "message": " ".join(card.action.message.split()),
             "plan": card.plan.text,
@@ -44,9 +41,17 @@ def interventions(data: CohortData) -> pd.DataFrame:
         for card in data.cards
         if card.action
     ]
-    return pd.DataFrame(rows, columns=[column.name for column in INTERVENTION_COLUMNS]).assign(
-        code_module=data.course.module,
-        code_presentation=data.course.presentation,
-        as_of=data.summary.as_of.isoformat(),
-        day=data.summary.day,
-    )
+    table = {column.name: [row[column.name] for row in rows] for column in INTERVENTION_COLUMNS}
+    (folder / INTERVENTIONS).write_bytes(csv_bytes(table))
+    (folder / PACKAGE).write_bytes(data_package({INTERVENTIONS: INTERVENTION_COLUMNS}))
+
+
+def _same_for_all(data: CohortData) -> dict[str, Any]:
+    return {
+        "code_module": data.course.module,
+        "code_presentation": data.course.presentation,
+        "as_of": data.summary.as_of,
+        "day": data.summary.day,
+        "model_version": data.model_version,
+        "data_version": data.data_version,
+    }

@@ -10,6 +10,6 @@ def served_from_s3(served, bucket, monkeypatch):  # noqa: F811
     """The same, with the store moved to S3."""
     monkeypatch.setenv("NESYDROP_STORE", f"{bucket}/store")
     moved = Workspace.open(served.root)
-    for name in ("caseload", "data", "dvc", "exports", "models", "nights"):
+    for name in ("caseload", "data", "dvc", "exports", "latest", "models", "nights", "scores"):
         moved.store.upload(served.state / "store" / name, name)
     return moved

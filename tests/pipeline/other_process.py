@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pkgutil
+import re
 import signal
 
 from nesydrop.pipeline.workspace import Workspace
@@ -13,10 +14,13 @@ LIBRARIES = ("great_expectations", "dvc.repo", "mlflow.store.tracking.sqlalchemy
 CONTEXT.set_forkserver_preload([*(f"nesydrop.pipeline.{step}" for step in STEPS), *LIBRARIES])
 
 
-def start(step, workspace, *arguments, killed_at=None, call=1):
-    """Run a step, named as `module:function`. It gets a kill -9 on reaching the `call`th of `killed_at`."""
+def start(step, workspace, *arguments, killed_at=None, call=1, given=""):
+    """Run a step, named as `module:function`. It gets a kill -9 on reaching the `call`th of `killed_at`.
+
+    Only calls that are `given` a matching key or path count.
+    """
     process = CONTEXT.Process(
-        target=_run, args=(dict(os.environ), step, workspace.root, arguments, killed_at, call)
+        target=_run, args=(dict(os.environ), step, workspace.root, arguments, killed_at, call, given)
     )
     process.start()
     return process
@@ -28,7 +32,7 @@ def exit_code(process):
     return process.exitcode
 
 
-def _run(environment, step, root, arguments, killed_at, call):
+def _run(environment, step, root, arguments, killed_at, call, given):
     os.environ.clear()
     os.environ.update(environment)
     if killed_at:
@@ -37,7 +41,8 @@ def _run(environment, step, root, arguments, killed_at, call):
         original = getattr(owner, name)
 
         def or_die(*args, **kwargs):
-            if next(calls) == call:
+            paths = " ".join(str(arg) for arg in args if isinstance(arg, str | os.PathLike))
+            if re.search(given, paths) and next(calls) == call:
                 os.kill(os.getpid(), signal.SIGKILL)
             return original(*args, **kwargs)
 

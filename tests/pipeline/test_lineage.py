@@ -43,7 +43,7 @@ def test_the_champion_loads_elsewhere_without_pickle_and_gives_the_exported_risk
 
 
 def test_a_score_that_was_tampered_with_does_not_reproduce(served):
-    (path,) = (served.state / "store/exports" / COHORTS[0]).rglob("scores.csv")
+    (path,) = (served.state / "store/scores" / COHORTS[0]).rglob("scores.csv")
     scores = read_csv(path)
     scores.assign(risk=scores.risk.mask(scores.index == 3, 0.123)).to_csv(path, index=False)
     assert not reproduce(served, COHORTS[0], scores.id_student[0], FIRST_NIGHT).agrees

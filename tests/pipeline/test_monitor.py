@@ -10,13 +10,13 @@ from typer.testing import CliRunner
 
 from nesydrop.cli.main import app
 from nesydrop.model.scoring import score_cohort
-from nesydrop.pipeline.exports import cohort_prefix, publish
+from nesydrop.pipeline.exports import cohort_prefix, point_to, scores_prefix
 from nesydrop.pipeline.ingestion import ingest
 from nesydrop.pipeline.monitor import monitor
 from nesydrop.pipeline.promotion import promote
 from nesydrop.pipeline.retraining import train
 from nesydrop.pipeline.workspace import init_workspace
-from nesydrop.reports.csv_files import write_csv
+from nesydrop.reports.csv_files import csv_bytes
 
 WEEK = timedelta(weeks=1)
 
@@ -39,13 +39,15 @@ def _nothing_published(workspace):
 
 
 @pytest.fixture
-def published(tmp_path, workspace, dataset):
+def published(workspace, dataset):
     def night(name, change=lambda risk: risk):
         course, model = dataset.course(name), workspace.registry.load(workspace.registry.champion())
         rows = score_cohort(model, dataset.cohort(name), 112).frame()
         rows["risk"] = change(rows.risk)
-        write_csv(rows, tmp_path / "scores.csv")
-        publish(workspace.store, cohort_prefix(course), course.date_of(112), tmp_path, {}, "scores.csv")
+        prefix, path = cohort_prefix(name), f"{course.date_of(112)}/edition"
+        workspace.store.write(f"{scores_prefix(prefix)}/{path}/scores.csv", csv_bytes(rows))
+        workspace.store.write_json(f"{prefix}/{path}/manifest.json", {"cohort": name})
+        point_to(workspace.store, prefix, path)
         return rows.merge(dataset.students(name))
 
     return night

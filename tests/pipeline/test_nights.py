@@ -13,8 +13,9 @@ from nesydrop.pipeline.cases import LEDGER, stored_ledger
 from nesydrop.pipeline.contacts import record_contacts
 from nesydrop.pipeline.exports import published_dates
 from nesydrop.pipeline.ingestion import DropRefused, ingest
-from nesydrop.pipeline.nights import NothingToScore, finish_night, plan_night
+from nesydrop.pipeline.nights import NothingToScore, finish_night, plan_night, share_out
 from nesydrop.pipeline.promotion import NoChampion
+from nesydrop.pipeline.trend import stored_risks
 from nesydrop.pipeline.whole_night import run_night, score_night
 from nesydrop.reports.csv_files import read_csv
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT, latest_exports
@@ -133,14 +134,14 @@ def test_the_next_night_remembers_who_was_raised_contacted_or_opted_out(served, 
 
 
 def test_a_broken_cohort_does_not_hold_back_the_other(served, as_of, monkeypatch, tmp_path):
-    write = cohort_night.write_cohort_files
+    write = cohort_night.write_interventions
 
     def breaks_on_the_first(data, *rest):
         if data.course.name == COHORTS[0]:
             raise KeyError("a student's id")
         return write(data, *rest)
 
-    monkeypatch.setattr(cohort_night, "write_cohort_files", breaks_on_the_first)
+    monkeypatch.setattr(cohort_night, "write_interventions", breaks_on_the_first)
     night = score_night(served, as_of)
     assert (night["published"], night["failed"]) == ([COHORTS[1]], {COHORTS[0]: "KeyError; see the log"})
     assert [export["as_of"] for export in latest_exports(served.store, tmp_path).values()] == [
@@ -149,6 +150,63 @@ def test_a_broken_cohort_does_not_hold_back_the_other(served, as_of, monkeypatch
     ]
     tonight = stored_ledger(served.store).cases().query(f"opened_on == '{as_of}'")
     assert set(tonight.code_module) == {"BBB"}
+
+
+def test_a_cohort_that_kills_its_task_holds_back_no_other_of_that_task(served, as_of, monkeypatch):
+    write, tried = cohort_night.write_interventions, []
+
+    def dies_on_the_first(data, folder):
+        tried.append(data.course.name)
+        if data.course.name == COHORTS[0]:
+            raise SystemExit
+        write(data, folder)
+
+    monkeypatch.setattr(cohort_night, "write_interventions", dies_on_the_first)
+    plan = plan_night(served, as_of)
+    for attempt in range(3):
+        with pytest.raises(SystemExit):
+            cohort_night.publish_cohorts(served, plan, COHORTS, resume=attempt > 0)
+    assert tried == [COHORTS[0], COHORTS[1], COHORTS[0], COHORTS[0]]
+    night = finish_night(served, plan)
+    assert (night["published"], night["failed"]) == (COHORTS[1:], {COHORTS[0]: "its task did not finish"})
+
+
+@pytest.mark.parametrize(("cohorts", "tasks"), [(0, 0), (7, 7), (2000, 16)])
+def test_cohorts_are_shared_among_a_bounded_number_of_tasks(cohorts, tasks):
+    shares = share_out({"cohorts": list(range(cohorts))})
+    assert (len(shares), sorted(cohort for share in shares for cohort in share)) == (
+        tasks,
+        list(range(cohorts)),
+    )
+
+
+def test_the_drops_own_night_heeds_withdrawn_with_no_date_and_a_replay_does_not(
+    served, drop, as_of, tmp_path
+):
+    listed = read_csv(served.root / "first/interventions.csv")
+    gone = listed[listed.raised].iloc[0]
+
+    def withdrawn(rows):
+        chosen = (
+            running(rows) & (rows.code_module == gone.code_module) & (rows.id_student == int(gone.id_student))
+        )
+        return rows.assign(final_result=rows.final_result.astype(object).mask(chosen, "Withdrawn"))
+
+    changed = edited(drop, tmp_path / "drop", studentInfo=withdrawn)
+    for night, is_listed in (FIRST_NIGHT, True), (as_of, False):
+        ingest(served, changed, night)
+        score_night(served, night, tmp_path / "out")
+        rows = read_csv(tmp_path / "out/interventions.csv")
+        assert (gone.id_student in set(rows.id_student[rows.code_module == gone.code_module])) == is_listed
+
+
+def test_the_trend_is_scored_on_a_models_first_night_only(served, as_of, dataset, monkeypatch, tmp_path):
+    monkeypatch.setattr("nesydrop.pipeline.trend.score_snapshot", lambda *_: 1 / 0)
+    first = latest_exports(served.store, tmp_path)[COHORTS[0]]["summary"]["trend"]
+    assert score_night(served, as_of)["published"] == COHORTS
+    second = latest_exports(served.store, tmp_path)[COHORTS[0]]["summary"]["trend"]
+    assert ([point["day"] for point in second], second[:-1]) == ([27, 41, 55, 62, 70], first[:-1])
+    assert stored_risks(served.store, dataset.course(COHORTS[0]), "another model") == {}
 
 
 def test_an_override_is_recorded_and_a_stalled_cohort_is_held_back_while_training_fails(

@@ -72,22 +72,21 @@ def test_kill_during_training(served, as_of, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fixture", "point", "call"),
+    ("fixture", "point", "file"),
     [
-        ("served", "nesydrop.services.store.folder._write_durably", 8),
-        ("served_from_s3", "nesydrop.services.store.s3:S3Store._put", 10),
+        ("served", "nesydrop.services.store.folder._write_durably", "report.html"),
+        ("served_from_s3", "nesydrop.services.store.s3:S3Store._put", "exports/.*/manifest.json"),
     ],
 )
-def test_kill_during_publishing(request, as_of, tmp_path, fixture, point, call):
-    """The plan is five files, so the kill comes among the first cohort's five."""
+def test_kill_during_publishing(request, as_of, tmp_path, fixture, point, file):
     served = request.getfixturevalue(fixture)
     assert (
-        exit_code(start("whole_night:score_night", served, as_of, killed_at=point, call=call))
+        exit_code(start("whole_night:score_night", served, as_of, killed_at=point, given=file))
         == -signal.SIGKILL
     )
     assert dates_seen(served, tmp_path) == [FIRST_NIGHT] * 3
     left = [entry.key.rpartition("/")[2] for entry in served.store.list(f"exports/{COHORTS[0]}/{as_of}")]
-    assert len(left) == (4 if "s3" in fixture else 0)
+    assert len(left) == (3 if "s3" in fixture else 0)
     assert "manifest.json" not in left
     score_night(served, as_of)
     assert dates_seen(served, tmp_path) == [as_of] * 3

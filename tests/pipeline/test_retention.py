@@ -1,6 +1,7 @@
 from datetime import date, timedelta
 
 from nesydrop.pipeline.cases import stored_ledger
+from nesydrop.pipeline.contacts import opted_out_now, record_contacts
 from nesydrop.pipeline.data import ingests
 from nesydrop.pipeline.exports import published_dates
 from nesydrop.pipeline.ingestion import ingest
@@ -19,7 +20,11 @@ def test_old_exports_and_versions_expire_but_not_what_a_model_or_a_kept_export_n
         simulate(tmp_path / "drop", as_of=day, latest_start=date(2024, 10, 1))
         versions.append(ingest(served, tmp_path / "drop", day)["data_version"])
     score_night(served, days[-1])
-    served.store.write("caseload/contacts.json", b"kept")
+    student = dataset.students(COHORTS[0]).id_student[0]
+    (tmp_path / "contacts.csv").write_text(
+        f"code_module,code_presentation,id_student,date,outcome\nAAA,2024J,{student},{FIRST_NIGHT},opted_out\n"
+    )
+    record_contacts(served, tmp_path / "contacts.csv")
 
     assert (stored_ledger(served.store).cases().outcome != "").any()
     everything = served.store.list()
@@ -36,10 +41,11 @@ def test_old_exports_and_versions_expire_but_not_what_a_model_or_a_kept_export_n
     expire(served, "2026-01-01")
     assert (
         served.store.list("exports")
+        == served.store.list("scores")
         == served.store.list("nights")
         == served.store.list("caseload/plans")
         == []
     )
     assert [entry["data_version"] for entry in ingests(served.store)] == [versions[2]]
-    assert served.store.read("caseload/contacts.json") == b"kept"
+    assert opted_out_now(served.store) == {student}
     assert set(stored_ledger(served.store).cases().outcome) == {""}

@@ -1,5 +1,7 @@
 """Fixtures: workspaces with embedded services, and settings under which a night takes seconds."""
 
+import hashlib
+import re
 import shutil
 from datetime import date
 
@@ -7,7 +9,7 @@ import pytest
 import yaml
 
 from nesydrop.cache import checksums
-from nesydrop.pipeline.exports import EXPORTS, current_edition
+from nesydrop.pipeline.exports import EXPORTS, current_edition, scores_file
 from nesydrop.pipeline.workspace import Workspace, init_workspace
 
 FIRST_NIGHT = date(2024, 12, 9)
@@ -34,8 +36,19 @@ def latest_exports(store, scratch):
         shutil.rmtree(folder := scratch / "reader", ignore_errors=True)
         store.download(prefix, folder, lambda key: not key.endswith("manifest.json"))
         assert checksums(folder) == manifests[cohort]["checksums"]
-        assert {"scores.csv", "interventions.csv", "report.html"} <= set(checksums(folder))
+        assert set(checksums(folder)) == {"interventions.csv", "report.html", "datapackage.json"}
+        assert (
+            hashlib.sha256(scores_file(store, prefix)).hexdigest()
+            == manifests[cohort]["scores_checksums"]["scores.csv"]
+        )
     return manifests
+
+
+def naming(store, student):
+    """The files that tutors are granted, and tonight's list, in which this identifier stands."""
+    keys = [entry.key for prefix in ("exports", "tutors") for entry in store.list(prefix)]
+    mention = re.compile(rf"(?<![\w.]){student}(?!\w)".encode())
+    return [key for key in (*keys, "latest/interventions.csv") if mention.search(store.read(key) or b"")]
 
 
 def _once(tmp_path_factory, name, build):

@@ -9,9 +9,12 @@ from nesydrop.interventions.caseload import decide
 from nesydrop.interventions.cases import Ledger
 from nesydrop.interventions.contacts import as_contacts
 from nesydrop.model.scoring import Scores, score_cohort
-from nesydrop.pipeline.cohort_data import case_counts, earlier_risks, listed_students
-from nesydrop.pipeline.nights import caseload_input
-from nesydrop.reports.cohort_files import write_cohort_files
+from nesydrop.pipeline.candidates import candidates
+from nesydrop.pipeline.cohort_data import case_counts, listed_students
+from nesydrop.pipeline.cohort_night import score_rows
+from nesydrop.pipeline.trend import earlier_risks
+from nesydrop.reports.cohort_files import write_interventions, write_scores
+from nesydrop.reports.tutors.report import cohort_pages
 from nesydrop.settings import Settings
 from nesydrop.tables.dataset import CohortTables
 
@@ -34,14 +37,21 @@ class Night:
         scores, settings = self.scores, self.settings
         as_of = scores.snapshot.course.date_of(scores.snapshot.day)
         caseload = decide(
-            caseload_input(scores), [self.tables.course], as_of, Ledger(), as_contacts(), settings.caseload
+            candidates(scores).assign(tutor=""),
+            [self.tables.course],
+            as_of,
+            Ledger(),
+            as_contacts(),
+            settings.caseload,
         ).rows
-        earlier = earlier_risks(scores, build_timeline(self.tables, scores.model.cohort_settings))
+        earlier = earlier_risks(scores, build_timeline(self.tables, scores.model.cohort_settings), {})
         return listed_students(scores, caseload, earlier, self.opted_out, settings, "3", "abc")
 
     def write(self, folder):
         folder.mkdir(exist_ok=True)
-        write_cohort_files(self.data, self.scores.frame(), self.opted_out, self.scores.model.preset, folder)
+        write_scores(self.data, score_rows(self.scores, self.opted_out), self.scores.model.preset, folder)
+        write_interventions(self.data, folder)
+        (folder / "report.html").write_text(cohort_pages(self.data)[0], encoding="utf-8")
 
 
 @pytest.fixture(scope="session")

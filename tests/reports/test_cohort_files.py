@@ -11,10 +11,11 @@ from scipy.special import logit
 from nesydrop.explain.explanations import explain_cohort
 from nesydrop.model.preset import LIVE, PAPER
 from nesydrop.model.scoring import score_cohort
+from nesydrop.pipeline.cohort_night import score_rows
 from nesydrop.reports.cohort_data import CohortData
-from nesydrop.reports.cohort_files import write_cohort_files
+from nesydrop.reports.cohort_files import write_interventions, write_scores
 from nesydrop.reports.csv_files import read_csv
-from nesydrop.reports.exports import INTERVENTION_COLUMNS, score_columns
+from nesydrop.reports.exports import SHARED_FILES, score_columns
 
 LEADING = ["code_module", "code_presentation", "id_student", "as_of", "day", "risk"]
 PROTECTED = re.compile(r"gender|disabilit|age.band|imd|depriv", re.IGNORECASE)
@@ -58,15 +59,19 @@ def test_everyone_is_scored_and_everyone_at_risk_is_listed_in_priority_order(nig
 @pytest.mark.parametrize("bias", [-40.0, 0.0, 10.0])
 def test_contributions_add_up_in_plain_pandas_even_near_zero_and_one(night, tmp_path, bias):
     scores = replace(night.scores, bias=bias)
-    write_cohort_files(night.data, scores.frame(), frozenset(), LIVE, tmp_path)
+    write_scores(night.data, score_rows(scores, frozenset()), LIVE, tmp_path)
     rows = pd.read_csv(tmp_path / "scores.csv")
     np.testing.assert_allclose(rows.bias + rows.filter(regex="^rule_").sum(axis=1), logit(rows.risk), 0, 1e-4)
 
 
-def test_the_schema_describes_the_files(night, tmp_path):
-    night.write(tmp_path)
+def test_each_data_package_describes_its_file(night, tmp_path):
     kinds = {"integer": "i", "number": "f", "boolean": "b", "string": "O", "date": "O"}
-    for resource in json.loads((tmp_path / "schema.json").read_text())["resources"]:
+    for write in (
+        lambda: write_scores(night.data, score_rows(night.scores, frozenset()), LIVE, tmp_path),
+        lambda: write_interventions(night.data, tmp_path),
+    ):
+        write()
+        (resource,) = json.loads((tmp_path / "datapackage.json").read_text())["resources"]
         rows, fields = read_csv(tmp_path / resource["path"]), resource["schema"]["fields"]
         assert [(name, rows[name].dtype.kind) for name in rows] == [
             (f["name"], kinds[f["type"]]) for f in fields
@@ -78,7 +83,7 @@ def test_the_schema_describes_the_files(night, tmp_path):
 
 def test_the_manual_describes_every_column():
     manual = (Path(__file__).parents[2] / "docs/exports.md").read_text(encoding="utf-8")
-    for column in (*score_columns(LIVE), *INTERVENTION_COLUMNS):
+    for column in (*score_columns(LIVE), *(column for file in SHARED_FILES.values() for column in file)):
         family = re.match("rule_|observed_|forecast_", column.name)
         assert (f"`{family[0]}<" if family else f"`{column.name}`") in manual
 

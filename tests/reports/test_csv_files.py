@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.reports.csv_files import join_csv, read_csv, write_csv
+from nesydrop.reports.csv_files import csv_bytes, join_csv, read_csv, without_students, write_csv
 
 FORMULAS = ["=1+1", "+1", "-1+2", "@SUM(A1)", "\t=1", "\r=1", "  =1"]
 HARMLESS = ["007", "NA", "", "a=b", 'say "hi", then\nleave', "Zoë 学生"]
@@ -36,13 +36,28 @@ def test_reading_undoes_writing(tmp_path):
     pd.testing.assert_frame_equal(read_csv(tmp_path / "a.csv"), frame, check_exact=True)
 
 
-def test_joined_files_have_one_header_and_must_agree_on_it(tmp_path):
-    parts = [tmp_path / f"{name}.csv" for name in "abc"]
-    for part, days in zip(parts, ([], [1, 2], [3]), strict=True):
-        write_csv(pd.DataFrame({"day": days}), part)
-    join_csv(parts, tmp_path / "all.csv")
-    assert (tmp_path / "all.csv").read_bytes() == "\ufeffday\r\n1\r\n2\r\n3\r\n".encode()
-
-    write_csv(pd.DataFrame({"risk": [0.5]}), parts[2])
+def test_joined_files_have_one_header_and_must_agree_on_it():
+    parts = [csv_bytes({"day": days}) for days in ([], [1, 2], [3])]
+    assert join_csv(parts) == "\ufeffday\r\n1\r\n2\r\n3\r\n".encode()
     with pytest.raises(NesyDropError, match="different columns"):
-        join_csv(parts, tmp_path / "all.csv")
+        join_csv([*parts, csv_bytes({"risk": [0.5]})])
+
+
+def test_a_blank_number_is_read_as_missing(tmp_path):
+    write_csv(pd.DataFrame({"priority_score": [0.5, None], "opened_on": ["", ""]}), tmp_path / "a.csv")
+    rows = read_csv(tmp_path / "a.csv")
+    assert (rows.priority_score.isna().tolist(), rows.opened_on.tolist()) == ([False, True], ["", ""])
+
+
+def test_a_student_is_taken_out_as_a_row_and_as_a_peer_and_nothing_else_changes():
+    def listed(*rows):
+        return csv_bytes(pd.DataFrame(rows, columns=["id_student", "intervention", "action"]))
+
+    other = ("112", "score_support", 'Due on 12 Nov, "late"\nor not')
+    before = listed(
+        ("12", "", ""), ("=1", "", ""), ("7", "peer_matching", "Offer, if they agree: 5, 12."), other
+    )
+    assert without_students(before, {"12", "=1"}) == listed(
+        ("7", "peer_matching", "Offer, if they agree."), other
+    )
+    assert without_students(before, {"1"}) == before

@@ -61,8 +61,8 @@ def test_a_drop_in_s3_becomes_published_reports_with_no_manual_step(cluster, uni
     assert len([key for key in published if key.endswith("report.html")]) == len(cohorts)
     registered = pd.read_csv(drop / "studentRegistration.csv")
     for cohort in cohorts:
-        (key,) = (key for key in published if key.startswith(cohort) and key.endswith("scores.csv"))
-        scores = pd.read_csv(io.StringIO(cluster.files("cat", f"store:nesydrop/store/exports/{key}")))
+        folder = f"store:nesydrop/store/scores/{cohort}"
+        scores = pd.read_csv(io.StringIO(cluster.files("cat", folder, "--include=scores.csv")))
         rows, day = (
             registered[registered.code_module + "_" + registered.code_presentation == cohort],
             scores.day[0],

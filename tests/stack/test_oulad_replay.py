@@ -43,7 +43,7 @@ def test_a_first_champion_then_quiet_nights_and_a_gated_retraining_once_2014b_ha
             assert {cohort[-5:] for cohort in night["published"]} == running
             assert not night["held_back"]
             for cohort in night["published"]:
-                folder = f"store:nesydrop/store/exports/{cohort}/{as_of}"
+                folder = f"store:nesydrop/store/scores/{cohort}/{as_of}"
                 scores = pd.read_csv(io.StringIO(cluster.files("cat", folder, "--include=scores.csv")))
                 assert set(scores.model_version) == {version}
             if as_of == date(2014, 11, 26):

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from nesydrop.errors import NesyDropError
-from nesydrop.services.store.base import MANIFEST, Entry, Record, Store, encode_record
+from nesydrop.services.store.base import MANIFEST, THREADS, Entry, Record, Store, encode_record
 from nesydrop.services.store.folder import FolderStore
 
-__all__ = ["MANIFEST", "Entry", "Record", "Store", "encode_record", "open_store"]
+__all__ = ["MANIFEST", "THREADS", "Entry", "Record", "Store", "encode_record", "open_store"]
 
 
 def open_store(location: str, base: Path = Path()) -> Store:
