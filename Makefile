@@ -57,7 +57,11 @@ demo: setup
 test-services: setup
 	servers=$$(.ci/services) && PATH="$$servers:$$PATH" pytest -m services tests/stack tests/sources
 
-.PHONY: test-wheel bench
+.PHONY: axe test-wheel bench
+
+# The accessibility checker. Without it, its tests are skipped.
+axe: setup
+	npm install --no-save --ignore-scripts --prefix .venv axe-core@4.14.1
 
 test-wheel: setup
 	.ci/wheel

@@ -20,7 +20,18 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 # Never inbox/: anyone who can write a page there could otherwise run it as an Airflow user.
-REPORTS = ("exports", "impact", "index.html", "models", "monitor", "nights", "tutors", "validation")
+REPORTS = (
+    "alerts",
+    "exports",
+    "impact",
+    "index.html",
+    "latest",
+    "models",
+    "monitor",
+    "nights",
+    "tutors",
+    "validation",
+)
 
 
 async def show(request: Request) -> Response:

@@ -10,6 +10,7 @@ from nesydrop.pipeline.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
+ALERTS = "alerts"
 WEBHOOK = "NESYDROP_WEBHOOK_URL"
 UNWANTED = ("version", "title", "type", "attachments")
 """The other fields of Apprise's own JSON."""
@@ -19,15 +20,17 @@ def notify(workspace: Workspace, subject: str, detail: str = "", link: str | Non
     """Log an alert, post it and store it. It never raises, since the outage may be the news.
 
     A chat service is outside the university's store, so it gets the subject and link only: a refused drop's
-    detail quotes students' rows.
+    detail quotes students' rows. Without a `link`, it leads to the stored alert.
     """
-    log.warning("%s", "\n".join(filter(None, [subject, detail, link])))
-    if (address := os.environ.get(WEBHOOK)) and not _post(address, f"NeSy-Drop: {subject}\n{link or ''}"):
-        log.error("The alert could not be posted to %s.", WEBHOOK)
     now = datetime.now(UTC)
+    key = f"{ALERTS}/{now:%Y-%m-%d/%H%M%S}-{uuid4().hex[:8]}.json"
+    link = link or workspace.link(key)
+    log.warning("%s", "\n".join(filter(None, [subject, detail, link])))
+    if (address := os.environ.get(WEBHOOK)) and not _post(address, f"NeSy-Drop: {subject}\n{link}"):
+        log.error("The alert could not be posted to %s.", WEBHOOK)
     try:
         alert = {"time": now.isoformat(), "subject": subject, "detail": detail, "link": link}
-        workspace.store.write_json(f"alerts/{now:%Y-%m-%d/%H%M%S}-{uuid4().hex[:8]}.json", alert)
+        workspace.store.write_json(key, alert)
     except Exception as error:
         log.error("The alert could not be stored: %s", error)
 
@@ -42,4 +45,4 @@ def _post(address: str, text: str) -> bool:
         query = [(f"-{name}", value) for name, value in parse_qsl(url.query)]
         query += [(":message", "text"), *((f":{name}", "") for name in UNWANTED)]
         sender.add([url._replace(scheme=url.scheme.replace("http", "json"), query=urlencode(query)).geturl()])
-    return bool(sender.notify(text.strip()))
+    return bool(sender.notify(text))

@@ -14,7 +14,7 @@ from nesydrop.interventions.capacity import check_capacities
 from nesydrop.interventions.caseload import Decisions, decide
 from nesydrop.interventions.cases import Ledger, ledger_of_raises
 from nesydrop.pipeline.alerts import notify
-from nesydrop.pipeline.contacts import INBOX, collect_inbox, forget_contacts, stored_contacts
+from nesydrop.pipeline.contacts import collect_inbox, forget_contacts, stored_contacts
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.services.store import Store
 from nesydrop.tables.dataset import Dataset
@@ -45,7 +45,7 @@ def decide_night(
         advice = (
             "Everything else was recorded. Correct or delete these files, which are tried again each night."
         )
-        notify(workspace, subject, "\n".join([*faults, advice]), workspace.link(INBOX))
+        notify(workspace, subject, "\n".join([*faults, advice]))
     contacts, attempts = stored_contacts(store), []
 
     def tonight(ledger: Ledger) -> Ledger:

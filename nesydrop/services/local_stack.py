@@ -97,7 +97,7 @@ class LocalServers:
             "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{airflow}/execution/",
             "AIRFLOW__CORE__PLUGINS_FOLDER": str(self.workspace / "plugins"),
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.password_file),
-            # Scoring holds one slot while it waits for training in another.
+            # At least two, so that a long training holds nothing else up.
             "AIRFLOW__CORE__PARALLELISM": str(max(2, min(os.cpu_count() or 1, MOST_TASKS_AT_ONCE))),
             "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",
             "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",

@@ -1,5 +1,6 @@
 import json
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from threading import Thread
 
 import requests
@@ -42,7 +43,9 @@ def test_teams_gets_the_adaptive_card_that_it_requires(tmp_path, monkeypatch):
     notify(init_workspace(tmp_path), "The drop is refused", "student 28400")
     ((card,),) = (message["attachments"] for message in sent)
     assert card["contentType"] == "application/vnd.microsoft.card.adaptive"
-    assert [block["text"] for block in card["content"]["body"]] == ["NeSy-Drop: The drop is refused"]
+    subject, link = card["content"]["body"][0]["text"].splitlines()
+    assert subject == "NeSy-Drop: The drop is refused"
+    assert "student 28400" in Path(link).read_text()
 
 
 def test_an_alert_survives_the_outage_that_it_reports(tmp_path, bucket, dead_address, monkeypatch, caplog):

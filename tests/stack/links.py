@@ -22,8 +22,8 @@ def check_every_link(airflow, mlflow, password, alerts):
     assert alerts
     pages = {url: EXPECTED[label] for label, url in links}
     for alert in alerts:
-        if alert["link"] not in pages:  # Then it is the log of the task that raised it.
-            pages[alert["link"]] = re.search(r"/tasks/(\w+)", alert["link"])[1]
+        task = re.search(r"/tasks/(\w+)", alert["link"])  # It leads to a report, a task's log or its detail.
+        pages.setdefault(alert["link"], task[1] if task else re.escape(alert["subject"]))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(

@@ -130,6 +130,7 @@ def test_drift_with_something_new_to_learn_starts_a_retraining(local, drop, as_o
     running = work.id_assessment.isin(assessments.id_assessment[assessments.code_presentation == "2024J"])
     work.loc[running, "score"] //= 2
     work.loc[work.index[~running][0], "score"] = 0  # A corrected mark in a finished cohort.
+    assessments.assign(max_score=100).to_csv(harsher / "assessments.csv", index=False)
     work.to_csv(harsher / "studentAssessment.csv", index=False)
     ingest(Workspace.open(local.root), harsher, as_of)
     airflow = local.airflow
