@@ -76,6 +76,7 @@ def _validate(
             time_zone=workspace.settings.operations.time_zone,
             previous=previous,
             override=override,
+            cache=workspace.cache("clicks"),
         )
     page = write_validation_report(validation, scratch / "report")
     # Two drops can have the same summary and different faulty rows.

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from scipy.sparse import csr_array
 
 from nesydrop.errors import NesyDropError
 from nesydrop.tables.course import Course
@@ -32,7 +31,6 @@ _DEADLINES = pa.schema(
     {"id_assessment": pa.string(), "id_student": pa.string(), "date": pa.float64(), "excused": pa.bool_()}
 )
 _SPELL = ["id_student", "date_registration", "date_unregistration"]
-_DAYS = ["start_day", "end_day", "date_registration", "date_unregistration"]
 
 
 def _no_deadlines() -> pd.DataFrame:
@@ -75,34 +73,6 @@ class CohortTables:
     """id_assessment, id_student, date (their own deadline), excused (bool); at most one row for each pair"""
     closures: pd.DataFrame = field(default_factory=_closures)
     """start_day, end_day, both closed"""
-
-
-class OtherEnrolments:
-    """Everyone's spells of enrolment, looked up by cohort. `students.cohort` is a position in `courses`."""
-
-    def __init__(self, courses: list[Course], students: pd.DataFrame) -> None:
-        self._starts = np.array([course.start.toordinal() for course in courses])
-        start = self._starts[students.cohort]
-        everyone = students[["cohort", "id_student", "final_result"]].assign(
-            code_module=pd.array([course.module for course in courses], "str")[students.cohort],
-            start_day=start,
-            end_day=start + np.array([course.length for course in courses])[students.cohort],
-            date_registration=start + students.date_registration,
-            date_unregistration=start + students.date_unregistration,
-        )
-        self._rows = everyone.sort_values(["id_student", "start_day", "code_module"], ignore_index=True)
-        self._person, people = pd.factorize(self._rows.id_student)
-        cells = (np.ones(len(everyone), bool), (self._person, self._rows.index))
-        self._rows_by_person = csr_array(cells, shape=(len(people), len(everyone)))
-        self._members = self._rows.groupby("cohort").indices
-
-    def of(self, cohort: int) -> pd.DataFrame:
-        """Its `CohortTables.other_enrolments`."""
-        people = self._person[self._members.get(cohort, [])]
-        rows = self._rows.iloc[self._rows_by_person[people].indices]
-        rows = rows[rows.cohort != cohort].reset_index(drop=True)
-        rows[_DAYS] -= self._starts[cohort]
-        return rows[["id_student", "code_module", *_DAYS, "final_result"]]
 
 
 class Dataset:
@@ -159,16 +129,23 @@ class Dataset:
         """The cohort's `student_assessment`, without loading its clicks."""
         return self._read(name, "submissions")
 
+    def clicks(self, name: str) -> pd.DataFrame:
+        """The cohort's `student_vle`, with students and resources as row positions."""
+        return self._read(name, "clicks")
+
+    def assessments(self, name: str) -> pd.DataFrame:
+        return self._read(name, "assessments")
+
     def cohort(self, name: str) -> CohortTables:
         """Each frame is sorted by its identifiers. The categories of `student_vle` are all the cohort's
         students and resources, so its codes are row positions in `student_info` and `vle`."""
-        students, vle, clicks = self.students(name), self._read(name, "vle"), self._read(name, "clicks")
+        students, vle, clicks = self.students(name), self._read(name, "vle"), self.clicks(name)
         clicks["id_student"] = pd.Categorical.from_codes(clicks.id_student, pd.Index(students.id_student))
         clicks["id_site"] = pd.Categorical.from_codes(clicks.id_site, pd.Index(vle.id_site))
         parts = self._optional_parts.get(name, ())
         return CohortTables(
             course=self.course(name),
-            assessments=self._read(name, "assessments"),
+            assessments=self.assessments(name),
             vle=vle,
             student_info=students.drop(columns=_SPELL[1:]),
             student_registration=self._read(name, "spells") if "spells" in parts else students[_SPELL],

@@ -13,11 +13,12 @@ EPOCH = date(1970, 1, 1).toordinal()
 """Where a system writes 0 for a time that is not set, it arrives as this date."""
 UNIX_TIME = r"\d{9,10}(?:\.\d+)?|\d{12,13}(?:\.0+)?|\d(?:\.\d+)?e\+(?:0?9|12)"
 
+YEAR_LAST = r"(\d\d?)([-/.])(\d\d?)[-/.](\d{4})"
 _STAMP = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
 _ZONE = r" ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
 _TIME = r"(?:,?[ T]\d\d?:\d\d[\d:.]*(?: ?[AaPp][Mm])?)?"
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)" + _TIME + r"|(\d{4})(\d\d)(\d\d)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})" + _TIME)
+_YEAR_LAST = re.compile(YEAR_LAST + _TIME)
 _MONTH_NAMED = re.compile(r"(?=.*?\b(\d\d?)\b)(?=.*\b([a-z]{3})[a-z]*\b).*\b(\d{4})")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 

@@ -34,9 +34,8 @@ class Outsiders:
 
     def __init__(self, table: str, students: pd.DataFrame) -> None:
         self._table, self._students = table, students
-        self.accounts: set[tuple[int, str]] = set()
-        """By cohort."""
-        self.rows = 0
+        self.seen: list[pd.DataFrame] = []
+        """file, cohort, id_student, and the number of their `rows` there."""
         self._examples: tuple[FaultyRow, ...] = ()
 
     def among(self, batch: RowBatch, unknown: np.ndarray) -> np.ndarray:
@@ -45,23 +44,26 @@ class Outsiders:
         unknown = unknown & (rows.cohort >= 0).to_numpy() & rows.id_student.notna().to_numpy()
         if not unknown.any():
             return unknown
-        number, accounts = pd.MultiIndex.from_frame(rows.loc[unknown, STUDENT]).factorize()
-        accounts = accounts.to_frame(index=False, name=STUDENT)
-        is_outsider = ~_plain(accounts).isin(
-            _plain(self._students[self._students.cohort.isin(accounts.cohort)])
+        groups = (
+            rows.loc[unknown, STUDENT].assign(file=batch.files).groupby(["file", *STUDENT], observed=True)
         )
-        self.accounts.update(accounts[is_outsider].itertuples(index=False, name=None))
-        unknown[unknown] = is_outsider[number]
-        self.rows += int(unknown.sum())
+        accounts = groups.size().reset_index(name="rows").astype({"file": "str", "id_student": "str"})
+        is_outsider = self.are_outsiders(accounts)
+        self.seen.append(accounts[is_outsider])
+        unknown[unknown] = is_outsider[groups.ngroup()]
         self._examples = self._examples or batch.examples(np.flatnonzero(unknown)[:3])
         return unknown
 
+    def are_outsiders(self, accounts: pd.DataFrame) -> np.ndarray:
+        return ~_plain(accounts).isin(_plain(self._students[self._students.cohort.isin(accounts.cohort)]))
+
     def findings(self, courses: list[Course], present: Counter[int]) -> Iterator[Finding]:
         """`present` counts each cohort's students who have a row in the table."""
-        if not self.accounts:
+        if not any(map(len, self.seen)):
             return
-        sizes, counts = Counter(self._students.cohort), Counter(cohort for cohort, _ in self.accounts)
-        people = len({account for _, account in self.accounts})
+        seen = pd.concat(self.seen)
+        sizes, counts = Counter(self._students.cohort), Counter(seen.drop_duplicates(STUDENT).cohort)
+        people, rows = seen.id_student.nunique(), int(seen.rows.sum())
         crowded = [at for at in sorted(counts) if counts[at] > max(MOST_STAFF, STAFF_SHARE * sizes[at])]
         title = f"rows of accounts that are no student of their cohort were left out (accounts: {people:,})"
         level, remedy = Level.NOTE, "Nothing to do if they are staff or test accounts."
@@ -73,7 +75,7 @@ class Outsiders:
             level = Level.BLOCK
             title = f"{people:,} identifiers match no student of their cohort in studentInfo"
             remedy = "Export every table with the same kind of identifier, and at the same moment."
-        yield Finding(level, title, remedy, self._table, None, "id_student", self.rows, self._examples)
+        yield Finding(level, title, remedy, self._table, None, "id_student", rows, self._examples)
 
 
 def _plain(people: pd.DataFrame) -> pd.MultiIndex:

@@ -12,12 +12,13 @@ import pandas as pd
 
 from nesydrop.settings.tables import TableSettings
 from nesydrop.tables import schema
+from nesydrop.tables.clicks import ClickSpill
 from nesydrop.tables.course import Course
-from nesydrop.tables.dataset_writer import ClickSpill
 from nesydrop.tables.read import gradebook
 from nesydrop.tables.read.calendar import count_days, courses_of, fill_calendar, with_closures
+from nesydrop.tables.read.carryover import Carryover
 from nesydrop.tables.read.enrolments import STUDENT, Outsiders, merged_spells
-from nesydrop.tables.read.files import find_parts
+from nesydrop.tables.read.files import Part, find_parts
 from nesydrop.tables.read.rows import raw_batches
 from nesydrop.tables.read.values import FAULTS, RowBatch
 from nesydrop.tables.read.words import in_our_words
@@ -59,8 +60,14 @@ class DropReader:
     """Reads one drop. `rows` then has the small tables, by `cohort` (a position in `courses`) and key."""
 
     def __init__(
-        self, settings: TableSettings, suites: dict[str, Suite], time_zone: str, as_of: date | None
+        self,
+        settings: TableSettings,
+        suites: dict[str, Suite],
+        time_zone: str,
+        as_of: date | None,
+        carryover: Carryover,
     ) -> None:
+        self._carryover = carryover
         self._settings, self._time_zone, self._as_of = settings, time_zone, as_of or date.max
         self._spellings = {name: suite.spellings for name, suite in suites.items()}
         self._indexes: dict[str, KeyIndex] = {}
@@ -111,9 +118,9 @@ class DropReader:
     def outsider_findings(self) -> Iterator[Finding]:
         """Once the clicks have been summed."""
         for table, outsiders in self._outsiders.items():
-            if outsiders.accounts and table == "studentVle":
-                yield from outsiders.findings(self.courses, self.clicks.students)
-            elif outsiders.accounts:
+            if table == "studentVle":
+                yield from outsiders.findings(self.courses, Counter(self._carryover.clickers))
+            elif outsiders.seen:
                 present = Counter(self.rows[table][STUDENT].drop_duplicates().cohort)
                 yield from outsiders.findings(self.courses, present)
 
@@ -217,19 +224,27 @@ class DropReader:
     def _read_clicks(self, table: Table) -> None:
         self.clicks = ClickSpill(self._scratch, self.courses, self._settings.max_cohort_click_rows)
         place = {name: self.rows[name].groupby("cohort").cumcount() for name in ("studentInfo", "vle")}
-        for read in self._batches(table):
+        ledger = self.ledgers[table.name]
+        outsiders = self._outsiders[table.name] = Outsiders(table.name, self.rows["studentInfo"])
+        lists = self._carryover.files_to_read(self._parts[table.name], self.courses, self.rows, outsiders)
+        for read in (batch for parts in lists for batch in self._batches(table, parts)):
             self._match_course(read)
+            self._carryover.note(read)
             batch, student = self._of_students(read)
             site = take(place["vle"], self._match(batch, "vle", "id_site"))
-            rows, stays = self.ledgers[table.name].apply(batch)
+            rows, stays = ledger.apply(batch)
             if not self.errors:
                 self.clicks.add(
                     rows.assign(id_student=take(place["studentInfo"], student), id_site=site), stays
                 )
+        ledger.add_sound(self._carryover.rows)
+        if ledger.rows > (limit := self._settings.max_click_rows):
+            raise over_limit(f"The number of rows in {table.name}", limit, "max_click_rows")
 
-    def _batches(self, table: Table) -> Iterator[RowBatch]:
+    def _batches(self, table: Table, parts: list[Part] | None = None) -> Iterator[RowBatch]:
         """The next batch is parsed on a second core while this one is checked."""
-        raws = raw_batches(self._parts[table.name], table, self._settings, self.findings, self.errors)
+        parts = self._parts[table.name] if parts is None else parts
+        raws = raw_batches(parts, table, self._settings, self.findings, self.errors)
         with ThreadPoolExecutor(1) as parser:
             upcoming = parser.submit(next, raws, None)
             while (raw := upcoming.result()) is not None:

@@ -260,6 +260,10 @@ class RowBatch:
         if where.any():
             self.rows.loc[where & self.rows[list(FAULTS)].isna().all(axis=1).to_numpy(), fault] = column
 
+    @property
+    def files(self) -> pd.Series:
+        return self.raw["file"].to_pandas().rename("file")
+
     def only(self, kept: np.ndarray) -> "RowBatch":
         if kept.all():
             return self

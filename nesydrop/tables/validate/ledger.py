@@ -34,6 +34,7 @@ class Ledger:
         self._files: dict[tuple[int, str], set[str]] = defaultdict(set)
         self._examples: dict[tuple[int, str], tuple[FaultyRow, ...]] = defaultdict(tuple)
         self._new_values: dict[int, set[str]] = defaultdict(set)
+        self.faulty_files: set[str] = set()
         self._set_aside: list[pd.DataFrame] = []
 
     def apply(self, batch: RowBatch) -> tuple[pd.DataFrame, np.ndarray]:
@@ -56,12 +57,24 @@ class Ledger:
                     rows.loc[broken, column.name] = column.default
         stays &= rows[[c.name for c in batch.table.columns if not c.blank]].notna().all(axis=1).to_numpy()
         self.rows, self.rows_set_aside = self.rows + len(rows), self.rows_set_aside + int((~stays).sum())
+        if not stays.all():
+            self.faulty_files.update(batch.files[~stays].unique())
         noted = np.flatnonzero(~stays | (reasons >= 0))[: KEPT_ROWS - sum(map(len, self._set_aside))]
         if len(noted):
             titles = np.array([*(c.meta.title or c.type for c in self.suite.checks), "cannot be stored"])
             action = np.where(stays[noted], "value left blank", "row set aside")
             self._set_aside.append(batch.text(noted).assign(fault=titles[reasons[noted]], action=action))
         return rows, stays
+
+    def add_sound(self, rows: int) -> None:
+        """Count rows that an earlier run of the same suite found no fault in."""
+        self.rows += rows
+        sound = {
+            "success": True,
+            "result": {"observed_value": rows, "element_count": rows, "unexpected_count": 0},
+        }
+        for number, result in self.results.items() if rows else ():
+            self.results[number] = self.suite.checks[number].merged(sound, result)
 
     def set_aside(self) -> pd.DataFrame | None:
         """The affected rows as they were sent, with file, row, fault and action."""
@@ -108,6 +121,7 @@ class Ledger:
         for column, at in groups.items():
             self._counts[number][column] += len(at)
             self._files[number, column].update(batch.raw["file"].take(at).unique().to_pylist())
+            self.faulty_files |= self._files[number, column]
             self._examples[number, column] += batch.examples(
                 at[: EXAMPLES - len(self._examples[number, column])]
             )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import date
 
+from nesydrop.tables.clicks import ClickSpill
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
-from nesydrop.tables.dataset_writer import ClickSpill
 from nesydrop.tables.validate.findings import Finding, Level, listed
 
 RECENT_DAYS, RECENT_STRAYS, RECENT_STRAY_SHARE = 7, 20, 0.05

@@ -16,6 +16,7 @@ EXAMPLES = 5
 Result = dict[str, Any]
 """An ExpectationValidationResult, as JSON."""
 
+_ROW_COUNT = "expect_table_row_count_to_be_between"
 _LEVELS = {"critical": Level.BLOCK, "warning": Level.WARN, "info": Level.NOTE}
 _RESULT_FORMAT = {
     "result_format": "COMPLETE",
@@ -53,7 +54,7 @@ class Check(BaseModel):
     def merged(self, earlier: Result, later: Result) -> Result:
         """The result over two batches. Counts of rows add up, and anything else must hold in each."""
         old, new = earlier["result"], later["result"]
-        if self.type == "expect_table_row_count_to_be_between":
+        if self.type == _ROW_COUNT:
             rows = old["observed_value"] + new["observed_value"]
             success = (self.kwargs.get("min_value") or 0) <= rows <= (self.kwargs.get("max_value") or rows)
             return {**later, "success": success, "result": {"observed_value": rows}}
@@ -88,6 +89,12 @@ class Suite:
         for check, expectation in zip(self.checks, expectations, strict=True):
             if check.meta.then != "keep" and not hasattr(expectation, "map_metric"):
                 raise NesyDropError(f'In {path}, {check.type} finds no rows, so it cannot have "then".')
+        self.adds_up = all(
+            check.type == _ROW_COUNT
+            or (hasattr(expectation, "map_metric") and "row_condition" not in check.kwargs)
+            for check, expectation in zip(self.checks, expectations, strict=True)
+        )
+        """Whether its results are counts of rows, whichever rows are checked together."""
         suite = context.suites.add(gx.ExpectationSuite(name, expectations))
         definition = gx.ValidationDefinition(name=name, data=batches, suite=suite)
         definitions = [context.validation_definitions.add(definition)]
