@@ -1,4 +1,4 @@
-"""Each week: look for drift, and check published scores against the outcomes that have arrived."""
+"""Each week: look for drift, check published scores against outcomes, and report on the service."""
 
 from typing import Any
 
@@ -31,6 +31,14 @@ def review() -> bool:
     return found.retrain
 
 
+@task
+def service_report() -> None:
+    from nesydrop.pipeline.impact import report_impact
+
+    if workspace.registry.champion():
+        link_to(report_impact(workspace, tonight().as_of)["report_url"])
+
+
 @task(outlets=[RETRAINING_REQUEST])
 def request_retraining(outlet_events: Any) -> None:
     outlet_events[RETRAINING_REQUEST].extra = {"as_of": tonight().as_of}
@@ -46,6 +54,7 @@ def request_retraining(outlet_events: Any) -> None:
 )
 def monitor_dag() -> None:
     with_link("Monitor report", review()) >> request_retraining()
+    with_link("Service report", service_report())
 
 
 monitor_dag()

@@ -88,6 +88,25 @@ def contacts(
         raise NesyDropError("\n- ".join([f"{file} also has faulty rows.", *faults]))
 
 
+@app.command()
+def impact(
+    as_of: AsOf = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", file_okay=False, help="Write report.html, impact.json and cases.csv here."
+        ),
+    ] = None,
+) -> None:
+    """Report what became of the cases, the backlog, and any trial's result."""
+    from nesydrop.pipeline.impact import report_impact
+
+    published = report_impact(open_workspace(), as_of, out)
+    typer.echo(f"{published['cases']:,} cases so far.\nReport: {published['report_url']}")
+    if out:
+        typer.echo(f"Also in {out}: report.html, impact.json and cases.csv.")
+
+
 def _report(night: "Night", out: Path | None) -> None:
     from nesydrop.pipeline.stored_plan import COHORTS_SHOWN, bullets
 

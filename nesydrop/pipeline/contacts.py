@@ -15,13 +15,15 @@ from nesydrop.interventions.contacts_file import Enrolments, read_contacts
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.services.outage import ServiceDown
-from nesydrop.services.store import Record, Store
+from nesydrop.services.store import Entry, Record, Store
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.read.files import check_size
 
 log = logging.getLogger(__name__)
 
 INBOX = "inbox"
+KEEP = ".keep"
+"""A store has no empty folders, and the inbox's must stay, with whatever access staff were given."""
 CONTACTS = "caseload/contacts.json"
 COUNT = "data/contacts_count.json"
 """How many records there should be. It is kept apart from them, so that their loss shows."""
@@ -80,8 +82,21 @@ def collect_inbox(workspace: Workspace, dataset: Dataset) -> list[str]:
         if not file.faults:
             done.append(entry)
     _add(store, files)
-    if done:  # A file that has been saved again since it was read stays for the next night.
-        store.remove(entry.key for entry in set(done) & set(store.list(INBOX)))
+    return faults + _clear(store, done)
+
+
+def _clear(store: Store, done: Collection[Entry]) -> list[str]:
+    """Delete these files of the inbox, but for any that has been saved again since it was read."""
+    now, faults = {entry.key: entry for entry in store.list(INBOX)}, []
+    if f"{INBOX}/{KEEP}" not in now:
+        store.write(f"{INBOX}/{KEEP}", b"")
+    for entry in done:
+        try:
+            if (keep := str(PurePosixPath(entry.key).with_name(KEEP))) not in now:
+                store.write(keep, b"")
+            store.remove([entry.key] if now.get(entry.key) == entry else [])
+        except OSError as error:
+            faults.append(f"{entry.key} was recorded, but cannot be deleted: {error.strerror}.")
     return faults
 
 

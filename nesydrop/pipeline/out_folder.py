@@ -7,9 +7,10 @@ the owner's. Everything is readable by the owner alone.
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from urllib.parse import unquote
@@ -60,9 +61,15 @@ def copy_night(workspace: Workspace, as_of: date, out: Path) -> None:
 
 def fill_out_folder(files: NightFiles, out: Path) -> None:
     """Replace the night that is there, or change nothing if a file of the owner's is in the way."""
+    write_files(out, partial(_gather, files), keep_earlier=False)
+
+
+def write_files(out: Path, gather: Callable[[Path], object], *, keep_earlier: bool) -> None:
+    """Move into `out` the files that `gather` writes in the folder that it is given."""
     make_private_folder(out)
     with TemporaryDirectory(dir=out, prefix=".nesydrop-") as scratch:
-        _gather(files, staged := Path(scratch, "night"))
+        (staged := Path(scratch, "staged")).mkdir()
+        gather(staged)
         old, new = _written(out), {name: [checksum] for name, checksum in checksums(staged).items()}
         _refuse_to_overwrite(out, new, old)
 
@@ -75,6 +82,7 @@ def fill_out_folder(files: NightFiles, out: Path) -> None:
             for parent in reversed(Path(name).parents[:-1]):
                 (out / parent).mkdir(0o700, exist_ok=True)
             _move(staged / name, out / name)
+        new = old | new if keep_earlier else new
         # What is missing tonight would keep a list that names people who have since opted out.
         for name in old.keys() - new.keys():
             if _checksum(out / name) in old[name]:

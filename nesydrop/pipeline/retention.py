@@ -27,7 +27,7 @@ from nesydrop.services.store import MANIFEST, Store
 
 log = logging.getLogger(__name__)
 
-DATED = (PLANS, ROSTERS, "validation", "monitor", "alerts")
+DATED = (PLANS, ROSTERS, "validation", "monitor", "impact", "alerts")
 
 
 class Expired(TypedDict):

@@ -10,9 +10,12 @@ from nesydrop.errors import NesyDropError
 from nesydrop.pipeline import contacts
 from nesydrop.pipeline.cases import LEDGER, decide_night, forget_people, stored_ledger
 from nesydrop.pipeline.contacts import CONTACTS, opted_out_now, record_contacts, stored_contacts
+from nesydrop.pipeline.impact import report_impact
 from nesydrop.pipeline.workspace import Workspace
+from nesydrop.reports.csv_files import read_csv
 from nesydrop.settings import Settings
 from tests.interventions.service import student
+from tests.pipeline.workspaces import FIRST_NIGHT
 
 HEADER = "code_module,code_presentation,id_student,date,outcome,staff,note,record_id\n"
 
@@ -51,6 +54,8 @@ def test_tonights_run_honours_the_inbox_and_keeps_and_reports_only_faulty_files(
         assert [fault.split(" ")[0] for fault in decisions.faults] == ["inbox/bo.csv,", "inbox/photo.xlsx"]
     assert stored_contacts(store)[["staff", "note"]].to_numpy().tolist() == [["Ann", "Rang"], ["", ""]]
     assert [entry.key for entry in store.list("inbox")] == [
+        "inbox/.keep",
+        "inbox/ann/.keep",
         "inbox/bo.csv",
         "inbox/photo.xlsx",
         "inbox/~$bo.csv",
@@ -105,3 +110,15 @@ def test_a_person_can_be_forgotten_and_the_next_night_runs(office, night, people
     assert stored_contacts(office.store).empty
     assert stored_ledger(office.store).history.id_student.tolist() == people[1:3]
     assert night(1).rows.open.sum() == 5
+
+
+def test_the_service_report_is_published_and_only_out_gets_the_cases(served):
+    out = served.root / "first"
+    before = read_csv(out / "interventions.csv")
+    assert report_impact(served, FIRST_NIGHT, out)["cases"] == before.open.sum()
+    assert set(read_csv(out / "cases.csv").case_id) == set(before.case_id[before.open])
+    assert (out / "scores.csv").exists()
+    assert (out / "report.html").stat().st_mode & 0o077 == 0
+    assert len(served.store.list("impact")) == 2
+    figures = served.store.read_json(f"impact/{FIRST_NIGHT}/impact.json")
+    assert figures["queues"]["tutor"]["total"]["opened"] == before.raised.sum() > 0

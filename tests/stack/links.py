@@ -12,6 +12,7 @@ EXPECTED = {
     "Report": "at risk",
     "The night's index": "at risk",
     "Monitor report": "monitor",
+    "Service report": "does it help",
 }
 """What each button's page says."""
 

@@ -100,7 +100,11 @@ def test_a_reader_without_credentials_is_turned_away(cluster, server, path):
 def test_the_monitor_publishes_its_report_and_asks_for_nothing_when_all_is_well(cluster, first_night):
     cluster.airflow.trigger("monitor", as_of=str(LAST_NIGHT))
     run = cluster.airflow.finished_run("monitor", 1)
-    assert cluster.airflow.states(run) == {"review": "success", "request_retraining": "skipped"}
+    assert cluster.airflow.states(run) == {
+        "review": "success",
+        "request_retraining": "skipped",
+        "service_report": "success",
+    }
 
 
 def test_a_backfill_outlasts_an_mlflow_outage_and_skips_training(cluster, university, first_night):
