@@ -13,7 +13,7 @@ from nesydrop.tables.dataset import CohortTables
 
 def risk_by_full_run(tables: CohortTables, scores: Scores, planner: Planner, row: int) -> float:
     """The risk at the plan's end, where this one student follows it and the others carry on."""
-    events, status_quo = planner.search(np.array([row])), planner.status_quo
+    events, status_quo = planner.demands(np.array([row])), planner.status_quo
     submitted = status_quo.submitted.copy()
     submitted[row] = events.submitted[0]
     planned = replace(events.clicks, student=events.clicks.student + row)

@@ -1,29 +1,29 @@
-"""Reasons, rule chains, SHAP, LIME and plans: for a cohort's students at risk, or for any one student."""
+"""Reasons, rule chains, SHAP, LIME and plans: for a cohort's listed students, or for any one student."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from nesydrop.explain.lime import FactorLime
-from nesydrop.explain.plans.plan import NO_EFFORT, Plan
 from nesydrop.explain.plans.planner import Planner
 from nesydrop.explain.reasons import Reasons
 from nesydrop.explain.results import AtomShap, Explanation, Explanations, LimeBar, rule_chains
 from nesydrop.explain.shap import ShapValues, atom_shap, atom_shap_by_library, stratified_background
+from nesydrop.explain.situation import Situations
 from nesydrop.model.scoring import Scores
 from nesydrop.settings.explain import ExplainSettings
 
 
-def explain_cohort(scores: Scores, settings: ExplainSettings) -> Explanations:
-    """Batched, and without the `shap` and `lime` libraries."""
-    preset = scores.model.preset
-    if not scores.measures.size:
-        return Explanations({}, np.zeros((len(preset.recipe.atoms), preset.width)), NO_EFFORT)
-    rows = np.flatnonzero(scores.at_risk)
-    everyone = atom_shap(scores, background=_background(scores, settings))
-    shap = ShapValues(everyone.values[rows], everyone.base, everyone.output[rows])
-    lime, planner = FactorLime(scores, settings), Planner(scores, settings)
-    students = _gather(scores, rows, shap, lime.bars(rows, lime.weights(rows)), planner.plans(rows))
-    population_shap = np.abs(everyone.values).mean(axis=0)
-    return Explanations({student.row: student for student in students}, population_shap, planner.limit)
+def explain_cohort(
+    scores: Scores, settings: ExplainSettings, rows: Iterable[int] | None = None
+) -> Explanations:
+    """Of `rows`, or else of those at risk. Batched, and without the `shap` and `lime` libraries."""
+    chosen = np.flatnonzero(scores.at_risk) if rows is None else np.unique(np.fromiter(rows, int))
+    if not len(chosen):
+        return Explanations({}, np.zeros((len(scores.model.preset.recipe.atoms), scores.model.preset.width)))
+    shap, lime = atom_shap(scores, chosen, _background(scores, settings)), FactorLime(scores, settings)
+    students = _gather(scores, chosen, shap, lime.bars(chosen, lime.weights(chosen)), settings)
+    return Explanations({student.row: student for student in students}, np.abs(shap.values).mean(axis=0))
 
 
 def explain_student(scores: Scores, row: int, settings: ExplainSettings) -> Explanation:
@@ -32,7 +32,7 @@ def explain_student(scores: Scores, row: int, settings: ExplainSettings) -> Expl
     shap = atom_shap_by_library(scores, rows, _background(scores, settings))
     lime = FactorLime(scores, settings)
     bars = lime.bars(rows, lime.weights_by_library(rows))
-    return _gather(scores, rows, shap, bars, Planner(scores, settings).plans(rows))[0]
+    return _gather(scores, rows, shap, bars, settings)[0]
 
 
 def _background(scores: Scores, settings: ExplainSettings) -> np.ndarray:
@@ -40,16 +40,24 @@ def _background(scores: Scores, settings: ExplainSettings) -> np.ndarray:
 
 
 def _gather(
-    scores: Scores, rows: np.ndarray, shap: ShapValues, bars: list[tuple[LimeBar, ...]], plans: list[Plan]
+    scores: Scores,
+    rows: np.ndarray,
+    shap: ShapValues,
+    bars: list[tuple[LimeBar, ...]],
+    settings: ExplainSettings,
 ) -> list[Explanation]:
-    reasons, chains = Reasons(scores), rule_chains(scores, rows.tolist())
+    cohort = Situations(scores)
+    situations = [cohort.of(row) for row in rows.tolist()]
+    plans = Planner(cohort, settings).plans(rows, situations)
+    reasons, chains = Reasons(cohort), rule_chains(scores, rows.tolist())
     identifiers = scores.snapshot.students.id_student.iloc[rows].tolist()
     bases, outputs = shap.base.tolist(), shap.output.tolist()
     return [
         Explanation(
             id_student=identifiers[k],
             row=row,
-            reason=reasons.reason(row, bars[k], chains[k]),
+            situation=situations[k],
+            reason=reasons.reason(row, situations[k], bars[k]),
             chain=chains[k],
             lime=bars[k],
             shap=tuple(

@@ -12,10 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.features.background import EDUCATION
 from nesydrop.cohorts.features.catalogue import FEATURES
-from nesydrop.cohorts.measures import Feature, Topic
+from nesydrop.cohorts.measures import Feature, Measure, Measures, Topic
 from nesydrop.explain.results import LimeBar
+from nesydrop.explain.situation import days_late, overdue_work
 from nesydrop.explain.wording import counted
 from nesydrop.model.frozen_cohort import FrozenCohort
 from nesydrop.model.scoring import Scores, on_track, typical
@@ -41,9 +43,12 @@ def surrogate_solver(same: np.ndarray) -> np.ndarray:
 class Figure:
     """A feature in words, to stand beside a bar."""
 
-    feature: str
+    feature: str | Measure
     wording: Callable[[int], str]
     unmeasured: str = "not known"
+
+    def values(self, measures: Measures) -> np.ndarray:
+        return measures.of(FEATURES[self.feature].measure if isinstance(self.feature, str) else self.feature)
 
     def word(self, value: float) -> str:
         return self.unmeasured if math.isnan(value) else self.wording(round(value))
@@ -91,10 +96,10 @@ FACTORS = (
     Factor("forum", "Taking part in the forum", ("forum",), "",
            (_count("forum_days", "day", "on {}"), _count("forum_clicks", "click"))),
     Factor("punctuality", "Handing in on time", ("work",), "lateness|^late_",
-           (Figure("lateness", _timing, "nothing to go by"),)),
+           (Figure(lambda m: rowwise.mean(days_late(m)), _timing, "nothing handed in"),)),
     Factor("work", "Work handed in", ("work",), "",
-           (Figure("missed", "{} missed".format), Figure("banked", "{} carried over".format),
-            Figure("submissions", "{} handed in".format))),
+           (Figure(lambda m: overdue_work(m).sum(axis=1), "{} not handed in".format),
+            Figure("banked", "{} carried over".format), Figure("submissions", "{} handed in".format))),
     Factor("score", "Score so far, with missed work as 0", ("marks",), "^weighted_score",
            (Figure("weighted_score", "{} out of 100".format, "no mark yet"),)),
     Factor("mark_trend", "Direction of marks", ("marks",), "slope|fall|declining",
@@ -187,7 +192,7 @@ class FactorLime:
 
     def _words(self, factor: Factor, rows: np.ndarray) -> Iterator[tuple[str, str]]:
         """Each student's figures and the typical ones: the first few in which they differ."""
-        values = [self.scores.measures.of(FEATURES[figure.feature].measure) for figure in factor.figures]
+        values = [figure.values(self.scores.measures) for figure in factor.figures]
         usual = [f.word(typical(v[self._classmates])) for f, v in zip(factor.figures, values, strict=True)]
         for own in np.column_stack(values)[rows].tolist():
             pairs = list(zip(map(Figure.word, factor.figures, own), usual, strict=True))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nesydrop.explain.plans.plan import Effort, Plan
+from nesydrop.explain.situation import Piece, Situation
 from nesydrop.model.scoring import Scores
 
 
@@ -96,12 +96,35 @@ class AtomShap:
 
 
 @dataclass(frozen=True, slots=True)
+class Plan:
+    """What a student could do in the coming days. Both risks are for the last of them."""
+
+    days: int
+    """Fewer than usual as the course ends, and 0 on its last day."""
+    steps: tuple[str, ...]
+    """What to do, in words, the smallest first. Never empty."""
+    hand_in: tuple[Piece, ...]
+    days_online: int
+    """0 where it asks for no more than the student does already."""
+    outlook: str
+    """How past students fared, and the two risks in words."""
+    risk_after_plan: float
+    risk_carrying_on: float
+
+    @property
+    def text(self) -> str:
+        """The `plan` column of interventions.csv."""
+        return " ".join([*(f"{step}." for step in self.steps), self.outlook])
+
+
+@dataclass(frozen=True, slots=True)
 class Explanation:
     """One student's. It holds no protected attribute."""
 
     id_student: str
     row: int
     """In the arrays of `Scores`."""
+    situation: Situation
     reason: str
     chain: RuleChain
     lime: tuple[LimeBar, ...]
@@ -115,7 +138,6 @@ class Explanations:
     """One cohort's, on one day."""
 
     students: dict[int, Explanation]
-    """Everyone at risk, by row of `Scores`."""
+    """By row of `Scores`."""
     population_shap: np.ndarray
-    """Atoms by embedding dimensions: the mean size of the SHAP values of everyone enrolled."""
-    effort_limit: Effort
+    """Atoms by embedding dimensions: the mean size of the SHAP values of those students."""

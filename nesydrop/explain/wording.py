@@ -19,3 +19,7 @@ def counted(number: int, noun: str) -> str:
 
 def listed(names: list[str]) -> str:
     return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."

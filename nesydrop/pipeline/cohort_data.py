@@ -1,7 +1,7 @@
 """Gathering a cohort's finished data from its scores, its caseload and their explanations."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ import pandas as pd
 from nesydrop.cohorts import rowwise
 from nesydrop.explain.explanations import explain_cohort
 from nesydrop.explain.results import Explanation
+from nesydrop.explain.situation import Situations
+from nesydrop.explain.wording import spoken
 from nesydrop.interventions.actions import Action, Actions
 from nesydrop.interventions.contacts import standing
 from nesydrop.interventions.priority import priority_sentence
@@ -63,8 +65,9 @@ def listed_students(
 
     `roster` and `contacts` are the cohort's own.
     """
-    cases, explanations = cases_by_row(scores, caseload, opted_out), explain_cohort(scores, settings.explain)
-    actions = Actions(scores, cases, opted_out, settings.caseload.peer_limit)
+    cases = cases_by_row(scores, caseload, opted_out)
+    explanations = explain_cohort(scores, settings.explain, cases.index)
+    actions = Actions(scores, cases, opted_out, settings.caseload.peer_limit, roster)
     explained = [explanations.students[row] for row in cases.index]
     details: dict[str, dict[str, Any]] = defaultdict(dict)
     received = defaultdict(list)
@@ -76,7 +79,7 @@ def listed_students(
             details[contact.id_student].setdefault("contacts", []).append(contact)
         for contact in contacts[contacts.record_id != ""].itertuples():
             received[contact.id_student].append(contact.record_id)
-    data = cohort_data(scores, cases, actions, explained, earlier, opted_out, details)
+    data = cohort_data(scores, cases, actions.of, explained, earlier, opted_out, details)
     largest = [
         [(at, float(sizes[at])) for at in np.argsort(-sizes)[:POPULATION_DIMENSIONS].tolist()]
         for sizes in explanations.population_shap
@@ -95,7 +98,7 @@ def listed_students(
 def cohort_data(
     scores: Scores,
     cases: pd.DataFrame,
-    actions: Actions,
+    action_of: Callable[[Explanation], Action],
     explained: Iterable[Explanation],
     earlier: Mapping[int, pd.Series],
     opted_out: Collection[str] = (),
@@ -105,30 +108,29 @@ def cohort_data(
 
     With `details`, which are more fields of `Student` by identifier, it has everyone else too.
     """
-    snapshot, preset, deadlines = scores.snapshot, scores.model.preset, actions.deadlines
+    snapshot, preset, situations = scores.snapshot, scores.model.preset, Situations(scores)
     names = [atom.name for atom in preset.recipe.atoms]
     by_day = {**earlier, snapshot.day: risks_by_student(scores)}
     trends = np.column_stack([risks.reindex(by_day[snapshot.day].index) for risks in by_day.values()])
     active_days, by_row = _active_days_by_week(scores), cases.to_dict("index")
-    due_by_next = ~np.isnan(deadlines.days) & ((deadlines.days > snapshot.day).cumsum() <= 1)
     people, risks = snapshot.students.id_student.tolist(), scores.risk.tolist()
     ranks = ((-scores.risk).argsort(kind="stable").argsort() + 1).tolist()
 
     def facts(row: int) -> dict[str, Any]:
-        work = zip(deadlines.names, deadlines.dates, _work(scores, row, due_by_next), strict=True)
+        work = [piece for piece in situations.pieces(row) if piece.state]
         return {
             "id_student": people[row],
             "risk": risks[row],
             "rank": ranks[row],
             "active_days": active_days[row].tolist(),
-            "work": [(name, "", due, state) for name, due, state in work if state],
+            "work": [(p.label, p.url, spoken(p.deadline) if p.deadline else "", p.state) for p in work],
             "observed": scores.observed[row].tolist(),
             **(details or {}).get(people[row], {}),
         }
 
     def card(student: Explanation) -> Card:
         row, case = student.row, by_row.get(student.row, {})
-        action = actions.of(row, student.plan) if case else Action.plain(NOT_LISTED)
+        action = action_of(student) if case else Action(NOT_LISTED)
         return Card.model_validate(
             {
                 **facts(row),
@@ -199,19 +201,6 @@ def case_counts(cards: list[Card], others: list[Student]) -> dict[str, Any]:
             counts[card.tutor]["overdue"] += card.case.overdue and card.case.queue != Queue.CHECK_IN
     tutors = {tutor: CaseCounts(**counted) for tutor, counted in counts.items() if tutor}
     return {"cases": sum(tutors.values(), CaseCounts(**counts[""])), "tutors": tutors}
-
-
-def _work(scores: Scores, row: int, due_by_next: np.ndarray) -> list[str]:
-    work, banked = scores.measures.coursework, scores.snapshot.work.banked
-
-    def state(piece: int) -> str:
-        if not work.submitted[row, piece]:
-            return "Missed" if work.missed[row, piece] else "Not in yet" if due_by_next[piece] else ""
-        if np.isnan(mark := work.score[row, piece]):
-            return "Handed in"
-        return f"{'Carried over' if banked[row, piece] else 'Mark'}: {mark:.0f}"
-
-    return [state(piece) for piece in range(len(due_by_next))]
 
 
 def _active_days_by_week(scores: Scores) -> np.ndarray:

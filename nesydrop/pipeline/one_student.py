@@ -42,14 +42,14 @@ def explain(workspace: Workspace, cohort: str, student: str, as_of: date) -> Coh
     )
     scores = score_snapshot(model, cut(timeline, day))
     cases = cases_by_row(
-        scores, route(scores).assign(raised=False) if caseload is None else caseload, left_out
+        scores, route(scores)[scores.at_risk].assign(raised=False) if caseload is None else caseload, left_out
     )
     actions = Actions(scores, cases, left_out, settings.caseload.peer_limit)
     explained, earlier = (
         [explanation_of(scores, student, settings.explain)],
         earlier_risks(scores, timeline, stored_risks(store, course, version.checksum)),
     )
-    return cohort_data(scores, cases, actions, explained, earlier, left_out)
+    return cohort_data(scores, cases, actions.of, explained, earlier, left_out)
 
 
 def scorable_day(dataset: Dataset, cohort: str, as_of: date) -> int:

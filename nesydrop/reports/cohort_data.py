@@ -107,7 +107,6 @@ class WarningSign(Data):
 
 class ActionText(Data):
     text: str
-    lead: str
     heading: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     message: str

@@ -135,11 +135,10 @@ def test_unusual_cohorts_in_which_nobody_is_on_track(either_preset, dataset, exp
     assert len(risk_rises(scores)) == len(scores.risk)
 
 
-def test_nobody_at_risk(scores, explain_settings):
+def test_only_those_asked_for_are_explained(scores, explain_settings):
     safe = score_snapshot(with_bias(scores.model, -99), scores.snapshot)
-    explanations = explain_cohort(safe, explain_settings)
-    assert not explanations.students
-    assert explanations.population_shap.any()
+    assert not explain_cohort(safe, explain_settings).students
+    assert list(explain_cohort(safe, explain_settings, [7, 3]).students) == [3, 7]
 
 
 def test_nobody_enrolled(model, dataset, explain_settings):

@@ -32,5 +32,5 @@ def test_a_bar_shows_the_students_own_figure(scores, explanations):
     missed = scores.measures.coursework.missed.sum(axis=1)
     student = explanations.students[int(missed.argmax())]
     bar = next(bar for bar in student.lime if bar.name == "work")
-    assert bar.value.startswith(f"{missed.max()} missed")
-    assert bar.typical.startswith("0 missed")
+    assert bar.value.startswith(f"{missed.max()} not handed in")
+    assert bar.typical.startswith("0 not handed in")

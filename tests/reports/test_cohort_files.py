@@ -89,10 +89,7 @@ def test_the_manual_describes_every_column():
 
 
 def test_someone_who_opted_out_is_neither_listed_nor_a_peer(night, tmp_path):
-    silent = np.array([atom.name == "forum_silent" for atom in LIVE.recipe.atoms])
-    observed = night.scores.at_risk[:, None] & silent
-    night = replace(night, scores=replace(night.scores, observed=observed))
-    peer = next(card.action.rows[0][0] for card in night.data.cards if "Classmate" in card.action.heading)
+    peer = next(card.action.peers[0] for card in night.data.cards if card.action.peers)
     people = frozenset({peer, night.data.cards[0].id_student})
 
     def named(folder):

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nesydrop.cohorts.edits import caught_up, clicks_of
+from nesydrop.cohorts.edits import caught_up
 from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.evaluation.backtest.split import Split
-from nesydrop.explain.plans.effort import ExtraActivity
-from nesydrop.explain.plans.what_if import WhatIf, keep_pace
+from nesydrop.explain.plans.what_if import WhatIf, extra_days, keep_pace, online_on
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.scoring import Scores, on_track, score_snapshot
 from nesydrop.progress import with_progress
@@ -24,7 +23,8 @@ def risk_rises(scores: Scores) -> pd.DataFrame:
     """The change in each student's risk from each edit, or NaN where they have no room for it.
 
     - `hand_in_missing_work`: all of it, tonight. A mark that is known at once is their own average.
-    - `be_active_lately`: tonight's risk, had they been as active as the median on-track student for 14 days.
+    - `be_active_lately`: tonight's risk, had they been online on as many of the last 14 days as the median
+      on-track student.
     - `become_active`: the risk after being as active as that for the next 14 days, against carrying on.
     """
     tonight, everyone = scores.measures, np.arange(scores.measures.size)
@@ -32,13 +32,13 @@ def risk_rises(scores: Scores) -> pd.DataFrame:
     what_if = WhatIf(scores)
     handed_in = caught_up(tonight, everyone)
     after = what_if.risk(everyone, scores.snapshot.clicks.take(everyone[:0]), handed_in)
-    future = keep_pace(tonight, DAYS)
+    future = keep_pace(scores, DAYS)
     later = WhatIf(score_snapshot(scores.model, future.snapshot))
     return pd.DataFrame(
         {
             "hand_in_missing_work": np.where(missed.any(axis=1), after - scores.risk, np.nan),
             "be_active_lately": _more_active(what_if, on_track(scores), min(DAYS, day + 1)),
-            "become_active": _more_active(later, on_track(scores), future.days),
+            "become_active": _more_active(later, on_track(scores), future.snapshot.day - day),
         },
         index=scores.snapshot.students.id_student,
     )
@@ -57,8 +57,9 @@ def _more_active(what_if: WhatIf, classmates: np.ndarray, days: int) -> np.ndarr
     recent = snapshot.clicks.take(
         (snapshot.day - days < snapshot.clicks.day) & (snapshot.clicks.day <= snapshot.day)
     )
-    activity = ExtraActivity(measures, clicks_of(recent, classmates, size), len(classmates), days)
-    extra = activity.clicks(activity.pace(recent, size), activity.classmates.percentile(50))
+    window = np.arange(snapshot.day - days, snapshot.day) + 1
+    online = online_on(recent, size, window)
+    extra = extra_days(online, np.full(size, int(np.median(online[classmates].sum(axis=1)))), window, recent)
     change = what_if.risk(np.arange(size), extra, snapshot.work) - what_if.scores.risk
     return np.where(np.bincount(extra.student, minlength=size) > 0, change, np.nan)
 

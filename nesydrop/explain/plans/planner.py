@@ -1,182 +1,165 @@
-"""The planner: the search for each student's plan, and its steps in words."""
+"""Plans: one small step, the work that can be handed in, and as much study as those who recovered did."""
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from nesydrop.cohorts.activity import NAVIGATION
-from nesydrop.cohorts.edits import clicks_of, joined, work_by
-from nesydrop.cohorts.measures import Measures
+from nesydrop.cohorts.edits import work_by
 from nesydrop.cohorts.snapshot import Clicks
-from nesydrop.explain.plans.effort import ExtraActivity, ExtraWork
-from nesydrop.explain.plans.plan import NO_EFFORT, Effort, HandIn, Plan, Resource
-from nesydrop.explain.plans.what_if import WhatIf, keep_pace
-from nesydrop.explain.wording import counted, listed, spoken
-from nesydrop.model.scoring import Scores, on_track, score_snapshot
+from nesydrop.explain.plans.what_if import WhatIf, extra_days, keep_pace, online_on
+from nesydrop.explain.results import Plan
+from nesydrop.explain.situation import AWAY_DAYS, LATELY, Concern, Piece, Situation, Situations
+from nesydrop.explain.wording import counted, listed, percent, spoken
+from nesydrop.model.recovery import Recovery, positions
+from nesydrop.model.scoring import score_snapshot
 from nesydrop.settings.explain import ExplainSettings
 
-MOST_NAMED = 3
-
-
-class PlanWriter:
-    def __init__(self, tonight: Measures, days: int, users: np.ndarray) -> None:
-        """Resources are ranked by their `users`, with navigation pages last."""
-        self._tonight, self._days = tonight, days
-        leads_elsewhere = tonight.activity.is_in(NAVIGATION)
-        self._rank = np.argsort(np.lexsort((-users, leads_elsewhere)))
-        snapshot = tonight.snapshot
-        self._course, self._today = snapshot.course, snapshot.day
-        self._assessments = snapshot.assessments[["id_assessment", "assessment_type", "date"]].to_numpy()
-        self._resources = [
-            Resource(*row) for row in snapshot.resources[["id_site", "activity_type"]].to_numpy()
-        ]
-
-    def unopened(self, rows: np.ndarray, clicks: Clicks) -> list[tuple[Resource, ...]]:
-        """For each of `rows`, the resources in `clicks` that they have never opened, in order of use."""
-        opened = self._tonight.activity.by_resource[rows].sign()
-        planned = csr_array((clicks.count, (clicks.student, clicks.resource)), shape=opened.shape).sign()
-        new = planned > opened
-        each = (new.indices[start:stop] for start, stop in pairwise(new.indptr))
-        ranked = (found[self._rank[found].argsort()].tolist() for found in each)
-        return [tuple(self._resources[number] for number in numbers) for numbers in ranked]
-
-    def plan(
-        self,
-        submitted: np.ndarray,
-        resources: tuple[Resource, ...],
-        effort: Effort,
-        recent: Effort,
-        *risks: float,
-    ) -> Plan:
-        hand_in = tuple(
-            self._hand_in(int(k), int(submitted[k])) for k in np.flatnonzero(~np.isnan(submitted))
-        )
-        steps = (*_work_steps(hand_in), *_activity_steps(self._days, resources, effort, recent))
-        steps = steps if self._days else ("Talk over what comes after the course",)
-        until = self._course.date_of(self._today + self._days)
-        return Plan(self._days, until, steps, hand_in, resources, effort, recent, *risks)
-
-    def _hand_in(self, assessment: int, day: int) -> HandIn:
-        identifier, kind, deadline = self._assessments[assessment]
-        date_of = self._course.date_of
-        return HandIn(identifier, kind, date_of(int(deadline)), date_of(day), deadline <= self._today)
-
-
-def _work_steps(hand_in: tuple[HandIn, ...]) -> list[str]:
-    def named(work: HandIn) -> str:
-        name = f"{work.assessment_type} {work.id_assessment}"
-        if work.by == work.deadline:
-            return f"{name} by its deadline of {spoken(work.by)}"
-        due = "overdue since" if work.overdue else "due"
-        return f"{name} ({due} {spoken(work.deadline)}) by {spoken(work.by)}"
-
-    in_turn = sorted(hand_in, key=lambda work: work.by)
-    return [f"Hand in {listed([named(work) for work in in_turn])}"] if hand_in else []
-
-
-def _activity_steps(days: int, resources: tuple[Resource, ...], effort: Effort, recent: Effort) -> list[str]:
-    if effort == recent:
-        return ["Keep up the present pace of study" if recent.clicks else "Agree how to get going"]
-    steps = [
-        f"Study online on {effort.active_days} of the next {counted(days, 'day')}, spread evenly, with about "
-        f"{counted(round(effort.clicks / effort.active_days), 'click')} on each "
-        f"(lately {counted(recent.active_days, 'day')} and {counted(recent.clicks, 'click')} in all)"
-    ]
-    if resources:
-        names = listed(
-            [f"{resource.activity_type} {resource.id_site}" for resource in resources[:MOST_NAMED]]
-        )
-        which = f", starting with {names}" if len(resources) > MOST_NAMED else f": {names}"
-        steps.append(
-            f"Open {counted(len(resources), 'new resource')} that on-track classmates are using{which}"
-        )
-    if effort.forum_days > recent.forum_days:
-        steps.append(f"Take part in the forum on {counted(effort.forum_days, 'day')}")
-    return steps
-
-
-AIM = 0.45
-"""A lighter plan must get this low to be preferred, so that it does not merely scrape under the line."""
-LEAST_GAIN = 0.001
-"""A heavier plan must lower the risk by this much more."""
+MOST_PIECES = 3
+CATCHING_UP_DAYS = 5
+"""The what-if's guess at when overdue work comes in. The plan names no such day."""
+FEWEST_RECOVERED = 10
+UNGUIDED_DAYS = 2
+"""Days of study added to a student's fortnight where too few recoveries say what is enough."""
+CAVEAT = "This is the model's what-if, not a proven effect."
 
 
 @dataclass(frozen=True)
-class PlanEvents:
-    """What the plans of `rows` add to carrying on. Students are counted within `rows`."""
+class Demands:
+    """What plans ask. Students are counted within the plans' rows."""
 
-    rows: np.ndarray
+    days_online: np.ndarray
+    """In all, and 0 where the student's own pace is enough."""
+    asked: np.ndarray
+    """Students by assessments: whether the plan asks for it."""
     clicks: Clicks
+    """Added to the status quo."""
     submitted: np.ndarray
-    """Students by assessments: the day to hand in, else NaN."""
-    risk: np.ndarray
+    """Students by assessments: the day that it comes in, asked for or not, else NaN."""
 
 
 class Planner:
-    """Every plan hands in the work that is owed. Plans differ in activity, and in working ahead."""
+    def __init__(self, situations: Situations, settings: ExplainSettings) -> None:
+        self._situations, self._percentile = situations, settings.effort_percentile
+        self._scores = scores = situations.scores
+        self.status_quo = keep_pace(scores, settings.plan_days)
+        self._today, self._until = scores.snapshot.day, self.status_quo.snapshot.day
+        self._recoveries: list[Recovery | None] = [None] * scores.measures.size
+        if scores.model.recoveries:
+            features = scores.graph["student"].x.cpu().numpy()
+            found = positions(scores.model.preset.recipe, features, scores.risk, scores.graph.progress)
+            self._recoveries = list(map(scores.model.recoveries.get, found))
 
-    def __init__(self, scores: Scores, settings: ExplainSettings) -> None:
-        self.tonight, self._threshold = scores.measures, scores.model.preset.at_risk
-        self.status_quo = keep_pace(self.tonight, settings.plan_days)
-        self._later = WhatIf(score_snapshot(scores.model, self.status_quo.snapshot))
-        classmates = on_track(scores)
-        self._activity = ExtraActivity(
-            self._later.scores.measures, self._own_clicks(classmates), len(classmates), self.status_quo.days
+    def plans(self, rows: np.ndarray, situations: list[Situation]) -> list[Plan]:
+        """For ascending `rows`, whose `situations` these are."""
+        demands = self.demands(rows)
+        later = score_snapshot(self._scores.model, self.status_quo.snapshot)
+        work = work_by(self._until, self._scores.measures, rows, demands.submitted)
+        risks = zip(
+            WhatIf(later).risk(rows, demands.clicks, work).tolist(), later.risk[rows].tolist(), strict=True
         )
-        self.limit = self._activity.classmates.percentile(settings.effort_percentile)
-        usual = self._activity.classmates.percentile(min(settings.effort_percentile, 50))
-        self._ladder = _ladder(usual, self.limit)
-        self._work = ExtraWork(self.tonight, self.status_quo, classmates, settings.effort_percentile)
+        plans = []
+        for k, (row, situation, risk) in enumerate(zip(rows, situations, risks, strict=True)):
+            hand_in = tuple(situation.pieces[column] for column in np.flatnonzero(demands.asked[k]))
+            days_online = int(demands.days_online[k])
+            steps = self._steps(situation, hand_in, days_online)
+            outlook = self._outlook(self._recoveries[row], *risk)
+            plans.append(Plan(self._until - self._today, steps, hand_in, days_online, outlook, *risk))
+        return plans
 
-    def plans(self, rows: np.ndarray) -> list[Plan]:
-        """For ascending `rows`."""
-        events = self.search(rows)
-        own = self._own_clicks(rows)
-        before, after = (self._activity.pace(part, len(rows)) for part in (own, joined(own, events.clicks)))
-        writer = PlanWriter(self.tonight, self.status_quo.days, self._activity.users)
-        unopened = writer.unopened(rows, events.clicks)
-        risks = zip(events.risk.tolist(), self._later.scores.risk[rows].tolist(), strict=True)
-        efforts = zip(after.efforts.tolist(), before.efforts.tolist(), strict=True)
-        return [
-            writer.plan(submitted, resources, Effort(*effort), Effort(*recent), *risk, self._threshold)
-            for submitted, resources, (effort, recent), risk in zip(
-                events.submitted, unopened, efforts, risks, strict=True
-            )
-        ]
+    def demands(self, rows: np.ndarray) -> Demands:
+        days, clicks = self.status_quo.open_days, self.status_quo.clicks
+        online = online_on(clicks, self._scores.measures.size, days)
+        own, usual = online.sum(axis=1), self._situations.classmates
+        unguided = np.minimum(
+            own + self._scaled(UNGUIDED_DAYS), int(np.percentile(own[usual], self._percentile))
+        )
+        aims = np.array([self._aim(self._recoveries[row], own[row], unguided[row]) for row in rows], int)
+        aims = np.minimum(np.maximum(aims, 1), len(days)) * self._situations.has_clicks
+        aims[aims <= own[rows]] = 0
+        asked, submitted = self._work(rows)
+        return Demands(aims, asked, extra_days(online[rows], aims, days, clicks), submitted)
 
-    def search(self, rows: np.ndarray) -> PlanEvents:
-        """Climb the ladder, with everyone who is not yet under `AIM`."""
-        risk, submitted = np.full(len(rows), np.inf), self.status_quo.submitted[rows]
-        clicks = self._own_clicks(rows[:0])
-        for aim, ahead in self._ladder:
-            left = np.flatnonzero(risk >= AIM)
-            if not len(left):
-                break
-            students = rows[left]
-            extra = self._activity.clicks(self._activity.pace(self._own_clicks(students), len(left)), aim)
-            days = self._work.submissions(students, ahead=ahead)
-            work = work_by(self.status_quo.snapshot.day, self.tonight, students, days)
-            found = self._later.risk(students, extra, work)
+    def _aim(self, recovery: Recovery | None, own: int, unguided: int) -> int:
+        """The median of those who recovered, or a day more than now, but never past the effort limit."""
+        if not recovery or sum(recovery.days_active) < FEWEST_RECOVERED:
+            return unguided
+        usual, limit = (self._scaled(recovery.percentile(share)) for share in (50, self._percentile))
+        return min(max(usual, own + 1), limit)
 
-            better = found < risk[left] - LEAST_GAIN
-            risk[left[better]], submitted[left[better]] = found[better], days[better]
-            adopted = replace(extra, student=left[extra.student]).take(better[extra.student])
-            clicks = joined(clicks.take(~np.isin(clicks.student, left[better])), adopted)
-        return PlanEvents(rows, clicks, submitted, risk)
+    def _scaled(self, days_a_fortnight: int) -> int:
+        return round(days_a_fortnight * len(self.status_quo.open_days) / LATELY)
 
-    def _own_clicks(self, rows: np.ndarray) -> Clicks:
-        return clicks_of(self.status_quo.clicks, rows, self.tonight.size)
+    def _work(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Coming deadlines, the weightiest first, then the latest open piece. Just one for anyone away."""
+        situations, work = self._situations, self._scores.measures.coursework
+        deadline, days = work.deadline[rows], self.status_quo.open_days
+        room = np.where(situations.days_away[rows] >= AWAY_DAYS, 1, MOST_PIECES)[:, None]
+        order = np.argsort(-work.weight, kind="stable")
+        coming = situations.coming[rows] & (deadline <= self._until)
+        coming &= coming[:, order].cumsum(axis=1)[:, order.argsort()] <= room
+        late = situations.open[rows] & (coming.sum(axis=1, keepdims=True) < room) & (len(days) > 0)
+        late &= late[:, ::-1].cumsum(axis=1)[:, ::-1] == 1
+        caught_up = np.fmin(situations.cutoff, days[:CATCHING_UP_DAYS].max(initial=self._today))
+        anyway = self.status_quo.submitted[rows]
+        return coming | late, np.fmin(anyway, np.select([coming, late], [deadline, caught_up], np.nan))
+
+    def _steps(self, situation: Situation, hand_in: tuple[Piece, ...], days_online: int) -> tuple[str, ...]:
+        days, open_days = self._until - self._today, len(self.status_quo.open_days)
+        if not days:
+            return ("Talk over what comes after the course",)
+        steps = [self._when_open(_first_step(situation))]
+        for piece in (piece for piece in hand_in if piece.overdue):
+            cutoff = f", which is accepted until {spoken(piece.cutoff)}" if piece.cutoff else ""
+            steps.append(f"Hand in {piece.dated}{cutoff}")
+        if coming := [f"{p.name} by {spoken(p.deadline)}" for p in hand_in if p.coming and p.deadline]:
+            steps.append(f"Hand in {listed(coming)}")
+        if days_online > (situation.concern in (Concern.NOT_STARTED, Concern.AWAY)):
+            span = counted(open_days, "day" if open_days == days else "open day")
+            steps.append(f"Study online on {days_online} of the next {span}")
+        return tuple(steps)
+
+    def _when_open(self, step: str) -> str:
+        snapshot, day = self._scores.snapshot, self._today + 1
+        while day in snapshot.closed:
+            day += 1
+        if day == self._today + 1 or day > snapshot.course.length:
+            return f"{step[0].upper()}{step[1:]}"
+        return f"After the break, from {spoken(snapshot.course.date_of(day))}, {step}"
+
+    def _outlook(self, recovery: Recovery | None, after: float, carrying_on: float) -> str:
+        model, days = self._scores.model, self._until - self._today
+        if not days:
+            return "The course ends today, so no plan can change the risk."
+        told = []
+        if recovery:
+            where = " at the university that the starter model learned from" if model.starter else ""
+            students = counted(recovery.students, "past student")
+            told.append(f"Of {students} in a similar position{where}, {recovery.passed:,} went on to pass.")
+        if model.starter:
+            return " ".join([*told, "A starter model gives no figure for what a plan would change."])
+        with_plan, without = (percent(risk, model.preset.at_risk) for risk in (after, carrying_on))
+        risks = f"{with_plan} with this plan, {without} carrying on as now"
+        risks = f"{with_plan} with or without this plan" if with_plan == without else risks
+        return " ".join([*told, f"Risk in {counted(days, 'day')}: {risks}.", CAVEAT])
 
 
-def _ladder(usual: Effort, limit: Effort) -> list[tuple[Effort, bool]]:
-    """Each rung is an effort, and whether to work ahead. The last asks for the work alone."""
-    little_and_often = replace(limit, clicks=usual.clicks, forum_clicks=usual.forum_clicks)
-    efforts = [
-        variant
-        for effort in (usual, little_and_often, limit)
-        for variant in (replace(effort, forum_days=0, forum_clicks=0), effort)
-    ]
-    rungs = [(effort, ahead) for ahead in (False, True) for effort in efforts]
-    return list(dict.fromkeys([*rungs, (NO_EFFORT, False)]))
+def _first_step(situation: Situation) -> str:
+    """Something that takes a few minutes. It has no pronoun, so that a tutor can say it or send it."""
+    titled = next((resource.name for resource in situation.unopened if resource.name), "")
+    current = f"open {titled}" if titled else "look at what the class is working on now"
+    match situation.concern:
+        case Concern.NEW if situation.last_seen:
+            return current
+        case Concern.NOT_STARTED | Concern.AWAY | Concern.NEW:
+            return f"sign in to the module's site and {current}"
+        case Concern.MISSING_WORK if situation.at_issue.open:
+            return f"open {situation.at_issue.name} and note what is left to do"
+        case Concern.MISSING_WORK | Concern.EARLIER_WORK:
+            return f"note down what got in the way of {situation.at_issue.name}"
+        case Concern.LOW_MARKS | Concern.FALLING_MARKS:
+            return f"look back over {situation.at_issue.name} and pick one question to ask"
+        case Concern.NO_FORUM:
+            return "read the latest posts in the forum"
+        case Concern.NONE if situation.next_piece and not titled:
+            return f"put the deadline of {situation.next_piece.name} in a diary, with a day to start it"
+    return current if titled else "pick a regular time in the week for this module"

@@ -109,7 +109,7 @@ class CohortCards:
         if card.action:
             peers = [(peer, self.students.get(peer)) for peer in card.action.peers]
             values |= {
-                "action": card.action.model_dump(exclude={"text", "peers"}),
+                "action": card.action.model_dump(exclude={"peers"}),
                 "peers": [
                     [id_student, peer.name if peer else ""]
                     for id_student, peer in peers

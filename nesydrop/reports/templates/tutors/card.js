@@ -94,9 +94,9 @@ function drawTrend(svg, cohort, risks) {
 }
 
 function fillSteps(slots, student, { action, peers, plan, outlook }) {
-  const { lead, heading, rows, subject, message, links } = action;
+  const { text, heading, rows, subject, message, links } = action;
   const classmates = peers.map(([id, name]) => (name ? `${name} (${id})` : id)).join(", ");
-  fill(slots, { action: lead, message, outlook, peers: classmates && `Classmates to introduce: ${classmates}` });
+  fill(slots, { action: text, message, outlook, peers: classmates && `Classmates to introduce: ${classmates}` });
   const alignment = ["", "number", "number", "number"];
   if (rows.length) addRow(slots.details, heading, alignment, "th");
   const addresses = new Map(links);
