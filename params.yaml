@@ -158,7 +158,7 @@ promotion:
 explain:
   # Days that a plan covers.
   plan_days: 14
-  # A plan asks no more than this percentile of the cohort's on-track students do.
+  # A plan asks no more days of study than this percentile of past students who recovered did.
   effort_percentile: 75.0
   # Perturbations of each student. More give steadier bars, and take longer.
   lime_samples: 256

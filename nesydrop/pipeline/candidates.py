@@ -63,20 +63,9 @@ def score_cohorts(
 
 def candidates(scores: Scores, withdrawn: Collection[str] = ()) -> pd.DataFrame:
     """What the caseload needs to know of each of a cohort's students, but for their tutor."""
-    course, students = scores.snapshot.course, scores.snapshot.students.id_student
-    return (
-        route(scores)
-        .reindex(students.index)
-        .assign(
-            code_module=course.module,
-            code_presentation=course.presentation,
-            id_student=students,
-            risk=scores.risk,
-            at_risk=scores.at_risk,
-            priority_score=priority_score(scores),
-            silent=silent(scores),
-            withdrawn=students.isin(withdrawn),
-        )
+    has_withdrawn = scores.snapshot.students.id_student.isin(withdrawn)
+    return route(scores).assign(
+        priority_score=priority_score(scores), silent=silent(scores), withdrawn=has_withdrawn
     )
 
 

@@ -97,9 +97,7 @@ def plan_night(
     with workspace.scratch() as folder:
         students, failed = score_cohorts(workspace, version, dataset, courses, day, folder)
         scored = [course for course in courses if course.name not in failed]
-        caseload = by_cohort(
-            decide_night(workspace, dataset, day, students, is_backfill).rows.query("at_risk")
-        )
+        caseload = by_cohort(decide_night(workspace, dataset, day, students, is_backfill).rows)
         for course in scored:
             save_caseload(folder, course, caseload(course))
         (folder / MANIFEST).write_bytes(encode_record(configuration.model_dump(mode="json")))
