@@ -1,6 +1,7 @@
 """The simulated campus, cut down to what a learning system knows."""
 
 from datetime import date
+from functools import cache
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -17,10 +18,10 @@ SCALE = "FDCBA"
 def campus_tables(folder):
     simulate_campus(
         folder,
-        students=40,
+        students=30,
         presentations=2,
         resources=20,
-        activity=0.5,
+        activity=0.35,
         as_of=AS_OF,
         latest_start=date(2025, 10, 1),
     )
@@ -53,6 +54,7 @@ def write_drop(tables, folder):
     return folder
 
 
+@cache
 def moment(text, hours=9):
     """A local date or time of the drop's. A deadline is 24 hours into its day."""
     if pd.isna(text):

@@ -139,7 +139,8 @@ class MoodleSite:
             self.add("role_assignments", roleid=STUDENT, contextid=row.course, userid=row.id_student)
             if left:
                 self.add("user_enrolments", enrolid=row.course, status=1, timemodified=left, **who)
-                self.add("grade_grades", itemid=row.course, userid=row.id_student, finalgrade=3)
+                if result == "Withdrawn":
+                    self.add("grade_grades", itemid=row.course, userid=row.id_student, finalgrade=3)
                 continue
             cleaned_up = seconds(row.end_date) + 30 * DAY
             self.add("user_enrolments", enrolid=row.course, timeend=cleaned_up, **who)
