@@ -26,6 +26,9 @@ def campus_tables(folder):
         latest_start=date(2025, 10, 1),
     )
     t = {path.stem: pd.read_csv(path, dtype={"code_presentation": str}) for path in folder.glob("*.csv")}
+    spells = t["studentRegistration"].merge(t["courses"])
+    never_began = spells.id_student[spells.date_unregistration < spells.start_date]
+    t |= {name: rows[~rows.id_student.isin(never_began)] for name, rows in t.items() if "id_student" in rows}
     t["studentInfo"] = t["studentInfo"][[*COHORT, "id_student", "final_result"]]
     t["studentRegistration"] = t["studentRegistration"].fillna({"date_registration": "2024-01-08"})
     work = t["assessments"]
