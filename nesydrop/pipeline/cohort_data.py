@@ -33,15 +33,6 @@ LIME_BARS = 6
 SHAP_DIMENSIONS = 3
 POPULATION_DIMENSIONS = 5
 NOT_LISTED = "No intervention: the student is not on this night's list."
-DEFINITIONS = {
-    "vle_drop": "No login in over {:.0%} of weeks",
-    "assessment_gap": "Under {:.0%} of the work due is in",
-    "login_inactive": "No login for over {:g} study days",
-    "forum_silent": "No forum visit for over {:g} study days",
-    "score_declining": "Marks fall by over {:g} points an assignment",
-    "low_scores": "An average mark under {:g}%",
-}
-"""Each atom in words, with a place for its threshold."""
 
 
 def cases_by_row(scores: Scores, caseload: pd.DataFrame, opted_out: Collection[str]) -> pd.DataFrame:
@@ -151,6 +142,10 @@ def cohort_data(
     def counts(column: str, terms: type[Term]) -> dict[str, int]:
         return {term.value: sum(case.get(column) == term for case in by_row.values()) for term in terms}
 
+    applicable, widespread = (
+        preset.recipe.applicable(scores.measures),
+        preset.recipe.widespread(scores.measures),
+    )
     course, cards = snapshot.course, list(map(card, explained))
     left_out = {*opted_out, *(card.id_student for card in cards)}
     rest = () if details is None else (row for row, person in enumerate(people) if person not in left_out)
@@ -176,8 +171,13 @@ def cohort_data(
         ),
         threshold=preset.at_risk,
         atoms=[
-            WarningSign(label=atom.label, definition=DEFINITIONS[atom.name].format(abs(atom.threshold)))
-            for atom in preset.recipe.atoms
+            WarningSign(
+                label=atom.label,
+                definition=atom.definition,
+                applies=applies,
+                is_widespread=atom in widespread,
+            )
+            for atom, applies in zip(preset.recipe.atoms, applicable, strict=True)
         ],
         rules=[
             (rule.name, [names.index(atom) for atom in rule.body], weight)

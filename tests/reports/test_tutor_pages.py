@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import pytest
@@ -52,3 +53,13 @@ def test_every_tutor_has_a_folder_of_their_own_directly_under_tutors():
     for folder in folders:
         assert folder.parent.name == "tutors"
         assert re.fullmatch(r"[^./\\:\n][^/\\:\n]{0,254}(?<![. ])", folder.name)
+
+
+def test_a_sign_that_nearly_everyone_has_is_doubted_on_the_page_and_told_of_nobody(night, night_of, model):
+    work = night.tables.student_assessment
+    failed_import = replace(night.tables, student_assessment=work.assign(score=work.score / 5))
+    notice = "“Low marks” holds for nearly everyone"
+    assert notice not in cohort_pages(night.data)[0]
+    data = night_of(model, failed_import, 70).data
+    assert notice in cohort_pages(data)[0]
+    assert [atom.label for atom in data.atoms if not atom.applies] == ["Low marks"]
