@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.evaluation.backtest.split import split_at
-from nesydrop.evaluation.monitoring.alerts import gather_concerns
+from nesydrop.evaluation.monitoring.alerts import gather_alerts
 from nesydrop.evaluation.monitoring.drift import FIRST_DAY, check_drift
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.serialization import load_model
@@ -49,17 +49,17 @@ class Faulty(Dataset):
 
 
 def replay(model: NeSyDrop, dataset: Dataset, course: Course) -> dict[str, int]:
-    counts, alerted = dict.fromkeys(["weeks", "checked", "with a concern", "alerted"], 0), {}
+    counts, alerted = dict.fromkeys(["weeks", "checked", "with a finding", "alerted"], 0), {}
     for day in range(FIRST_DAY, course.length + 1, 7):
         drift, night = check_drift(model, dataset, course, day, SETTINGS.monitor), course.date_of(day)
-        concerns = gather_concerns([drift], [], night, alerted, SETTINGS.monitor.remind_days)
-        alerted = {concern.key: concern.alerted for concern in concerns}
+        alerts = gather_alerts([drift], [], night, alerted, SETTINGS.monitor.remind_days)
+        alerted = {alert.key: alert.alerted for alert in alerts}
         for name, holds in zip(
-            counts, (True, not drift.unchecked, concerns, night in alerted.values()), strict=True
+            counts, (True, not drift.unchecked, alerts, night in alerted.values()), strict=True
         ):
             counts[name] += bool(holds)
-        for concern in concerns:
-            print(f"day {day}, {'alert' if concern.alerted == night else 'still'}: {concern.text}")
+        for alert in alerts:
+            print(f"day {day}, {'alert' if alert.alerted == night else 'still'}: {alert.text}")
     for fault in FAULTS:
         counts[f"{fault}: caught of {len(FAULT_DAYS)}"] = sum(
             any(reading.drifted and reading.suggests_feed_fault for reading in drift.readings)

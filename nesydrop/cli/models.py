@@ -150,7 +150,7 @@ def monitor(as_of: AsOf = None) -> None:
 
     found = step.monitor(workspace, as_of)
     lines = [*(f"Alert: {text}" for text in found.alerts), *(f"Still: {text}" for text in found.continuing)]
-    typer.echo("\n".join([*(lines or ["No alert."]), found.advice, f"Report: {found.report}"]))
+    typer.echo("\n".join([found.verdict, *(lines or ["No alert."]), found.advice, f"Report: {found.report}"]))
     raise typer.Exit(1 if found.alerts else 0)
 
 

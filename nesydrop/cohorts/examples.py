@@ -14,7 +14,7 @@ from nesydrop.cache import cached_folder, content_hash, keep_only
 from nesydrop.cohorts.atoms import Recipe
 from nesydrop.cohorts.edits import caught_up, edited
 from nesydrop.cohorts.graph import CompactGraph, compact_graph
-from nesydrop.cohorts.labels import cohort_key, dropout, holdout_hash
+from nesydrop.cohorts.labels import cohort_key, dropout, holdout_hash, training_fault
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.short_range import FORECASTS, FollowUp
 from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut
@@ -136,7 +136,7 @@ def gather_examples(
         timeline = build_timeline(dataset.cohort(course.name), settings)
         if recipe.end_of_course:
             return [end_of_course_example(timeline, recipe, relations, course.day_of(as_of))]
-        fed = [day for day in training_days(timeline, days) if dataset.reaches(course.name, day)]
+        fed = [day for day in training_days(timeline, days) if not training_fault(dataset, course, day)]
         return examples_by_day(timeline, recipe, relations, fed)
 
     def save(course: Course, folder: Path) -> None:

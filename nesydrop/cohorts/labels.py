@@ -45,6 +45,14 @@ def finished_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
     return tuple(sorted(finished))
 
 
+def training_fault(dataset: Dataset, course: Course, day: int) -> str | None:
+    """Why a finished cohort cannot be learned from on `day`, if so.
+
+    A log with a hole would teach that silence is harmless. Where there is no log, activity is left blank.
+    """
+    return dataset.feed_fault(course.name, day) if dataset.entry(course.name).clicks else None
+
+
 def cohort_key(dataset: Dataset, course: Course, settings: CohortSettings) -> str:
     """A hash of all that a finished cohort's examples are built from. It loads no clicks."""
     others = cut_other_enrolments(dataset.other_enrolments(course.name), course.length, settings.marking_days)

@@ -1,5 +1,7 @@
 """The gate's tests, on scores of people whom neither model learned from."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +17,55 @@ from nesydrop.evaluation.metrics import (
     sample_figures,
     with_outcome,
 )
+from nesydrop.evaluation.model_evaluation import score_finished
+from nesydrop.model.network import NeSyDrop
 from nesydrop.settings.promotion import PromotionSettings
+from nesydrop.tables.course import Course
+from nesydrop.tables.dataset import Dataset
 
 FEWEST_OF_EACH_OUTCOME = 5
 
 
 class GateCheck(NamedTuple):
+    """One test's result, and a sentence that says why."""
+
     passed: bool
     reason: str
+
+
+def judged_courses(
+    dataset: Dataset, cohorts: Iterable[str], share: float, settings: PromotionSettings
+) -> list[Course]:
+    """The newest of `cohorts`: `settings.cohorts` of them, and more until they hold out enough people."""
+    newest = sorted(map(dataset.course, cohorts), key=lambda course: course.end)[::-1]
+    held_out = np.cumsum([share * dataset.entry(course.name).outcomes for course in newest])
+    return newest[: max(settings.cohorts, int(np.searchsorted(held_out, settings.people)) + 1)]
+
+
+def score_held_out(
+    model: NeSyDrop, dataset: Dataset, courses: list[Course], share: float, settings: PromotionSettings
+) -> pd.DataFrame:
+    """`score_finished` on the days that each course has, of the held-out people who have a result."""
+
+    def days(course: Course) -> tuple[int, ...]:
+        return settings.days_of(course.length)
+
+    scored = (
+        score_finished(model, dataset, list(alike), own)
+        for own, alike in groupby(sorted(courses, key=days), days)
+    )
+    frames = [rows[(rows.holdout_hash < share) & rows.dropout.notna()] for rows in scored]
+    return on_days_with_enough(pd.concat(frames, ignore_index=True)) if frames else pd.DataFrame()
+
+
+def on_days_with_enough(rows: pd.DataFrame) -> pd.DataFrame:
+    """Every day weighs alike in a mean, so one that only a few students reach is left out, unless all are."""
+    dropouts = rows.groupby("day").dropout.transform("sum")
+    enough = (
+        np.minimum(dropouts, rows.groupby("day").dropout.transform("size") - dropouts)
+        >= FEWEST_OF_EACH_OUTCOME
+    )
+    return rows[enough] if enough.any() else rows
 
 
 def run_checks(
@@ -36,7 +79,7 @@ def run_checks(
                 False,
                 f"Too few held-out students to judge by: {people.get(1, 0)} failed or withdrew and "
                 f"{people.get(0, 0)} passed, and it takes {FEWEST_OF_EACH_OUTCOME} of each. "
-                "Raise model.holdout_share, or check that the courses reach promotion.days.",
+                "Raise model.holdout_share, or wait for more results.",
             )
         ]
     mean = by_name(sample_figures(with_outcome(rows))[-1])

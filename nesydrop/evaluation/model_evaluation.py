@@ -91,6 +91,15 @@ class Flags:
     false_alarms: float
     """The share of those who passed who were."""
 
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "Flags":
+        return cls(
+            dropout_rate=rows.dropout.mean(),
+            precision=rows.dropout[rows.at_risk].mean(),
+            missed=1 - rows.at_risk[rows.dropout == 1].mean(),
+            false_alarms=rows.at_risk[rows.dropout == 0].mean(),
+        )
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -127,12 +136,7 @@ def evaluate(rows: pd.DataFrame, preset: Preset, capacity: float = CAPACITY) -> 
         people=rows.id_student.nunique(),
         students={str(day): int(size) for day, size in rows.groupby("day").size().items()},
         accuracy=by_day(rows, sample_figures(rows, capacity)),
-        flags=Flags(
-            dropout_rate=rows.dropout.mean(),
-            precision=rows.dropout[rows.at_risk].mean(),
-            missed=1 - rows.at_risk[rows.dropout == 1].mean(),
-            false_alarms=rows.at_risk[rows.dropout == 0].mean(),
-        ),
+        flags=Flags.of(rows),
         atoms=tuple(atoms),
         short_range=tuple(_check(name, FORECAST_LABELS[name], one) for name, one in soon.items() if len(one)),
         audit=audit(rows),

@@ -8,15 +8,14 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from nesydrop.cohorts.labels import finished_courses
-from nesydrop.evaluation.monitoring.alerts import (
-    Concern,
-    Review,
+from nesydrop.evaluation.monitoring.alerts import Alert, Review, gather_alerts, learnable, verdict
+from nesydrop.evaluation.monitoring.drift import check_drift
+from nesydrop.evaluation.monitoring.published import (
+    beside_outcomes,
     check_published,
     dates_to_check,
-    gather_concerns,
-    learnable,
+    summarise_published,
 )
-from nesydrop.evaluation.monitoring.drift import check_drift
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.exports import published_dates, read_scores
 from nesydrop.pipeline.promotion import serving_version
@@ -34,6 +33,9 @@ LOOK_BACK_DAYS = 365
 
 @dataclass(frozen=True)
 class Monitoring:
+    """What the command and the DAG tell of a review."""
+
+    verdict: str
     alerts: tuple[str, ...]
     continuing: tuple[str, ...]
     """Still so, and alerted on an earlier night."""
@@ -53,19 +55,33 @@ def monitor(workspace: Workspace, when: When) -> Monitoring:
         for course in with_progress(dataset.running(as_of), "Looking for drift")
     )
     recent = [c for c in finished_courses(dataset, as_of) if (as_of - c.end).days <= LOOK_BACK_DAYS]
-    accuracy = tuple(
-        check_published(model, dataset, course, scores, settings)
-        for course in with_progress(recent, "Checking published scores")
-        if len(scores := _published(store, course, workspace.settings.promotion.days))
+    published = {
+        course: beside_outcomes(scores, dataset.students(course.name))
+        for course in with_progress(recent, "Reading published scores")
+        if len(scores := _published(store, course, workspace.settings.promotion.days_of(course.length)))
+    }
+    accuracy = check_published(model, dataset, published, settings)
+    alerts = gather_alerts(drift, accuracy, as_of, _last_alerted(store, as_of), settings.remind_days)
+    retrain, advice = _advise(workspace, as_of, alerts)
+    review = Review(
+        as_of=as_of,
+        model_version=version.number,
+        data_version=dataset.version,
+        verdict=verdict(drift, alerts, starter=model.starter),
+        drift=drift,
+        accuracy=accuracy,
+        published=summarise_published(published),
+        alerts=alerts,
+        retrain=retrain,
+        advice=advice,
     )
-    concerns = gather_concerns(drift, accuracy, as_of, _last_alerted(store, as_of), settings.remind_days)
-    retrain, advice = _advise(workspace, as_of, concerns)
-    review = Review(as_of, version.number, dataset.version, drift, accuracy, concerns, retrain, advice)
     page = f"{PREFIX}/{as_of}/report.html"
     store.write(page, monitor_page(review).encode())
-    store.write_json(f"{PREFIX}/{as_of}/review.json", json.loads(TypeAdapter(Review).dump_json(review)))
-    continuing = tuple(concern.text for concern in concerns if concern.alerted != as_of)
-    return Monitoring(review.alerts, continuing, retrain, advice, workspace.link(page))
+    record = json.loads(TypeAdapter(Review).dump_json(review, by_alias=True))
+    store.write_json(f"{PREFIX}/{as_of}/review.json", record)
+    new = tuple(str(alert) for alert in alerts if alert.alerted == as_of)
+    continuing = tuple(str(alert) for alert in alerts if alert.alerted != as_of)
+    return Monitoring(review.verdict, new, continuing, retrain, advice, workspace.link(page))
 
 
 def _published(store: Store, course: Course, days: tuple[int, ...]) -> pd.DataFrame:
@@ -77,19 +93,16 @@ def _published(store: Store, course: Course, days: tuple[int, ...]) -> pd.DataFr
 def _last_alerted(store: Store, as_of: date) -> dict[str, date]:
     for night in reversed(store.folders(PREFIX)):
         if night < as_of.isoformat() and (review := store.read_json(f"{PREFIX}/{night}/review.json")):
-            return {concern["key"]: date.fromisoformat(concern["alerted"]) for concern in review["concerns"]}
+            return {alert["key"]: date.fromisoformat(alert["alerted"]) for alert in review["concerns"]}
     return {}
 
 
-def _advise(workspace: Workspace, as_of: date, concerns: tuple[Concern, ...]) -> tuple[bool, str]:
-    if not concerns:
+def _advise(workspace: Workspace, as_of: date, alerts: tuple[Alert, ...]) -> tuple[bool, str]:
+    if not alerts:
         return False, "There is nothing to do."
-    feed = "Check the feed, and ask whether the module's site was redesigned. " * any(
-        concern.kind == "feed" for concern in concerns
-    )
-    if not learnable(concerns):
-        return False, f"{feed}Retraining cannot mend either."
+    if not learnable(alerts):
+        return False, "Retraining cannot mend a fault in the data."
     training = check_training(workspace, as_of)
     if training["action"] == "skip":
-        return False, f"{feed}Retraining cannot help until more outcomes arrive. {training['reason']}"
-    return True, f"{feed}Retraining can help. {training['reason']}"
+        return False, f"Retraining cannot help until more outcomes arrive. {training['reason']}"
+    return True, f"Retraining can help. {training['reason']}"

@@ -1,8 +1,9 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from nesydrop.evaluation.monitoring.drift import check_drift, compare_scores
+from nesydrop.evaluation.monitoring.drift import check_drift, compare_scores, past_presentations
 from nesydrop.model.scoring import score_cohort
 from nesydrop.settings.monitor import MonitorSettings
 
@@ -70,3 +71,21 @@ def test_a_day_that_the_data_does_not_reach_is_a_fault_of_the_feed(model, datase
     found = check_drift(model, dataset, dataset.course("AAA_2024J"), 100, SETTINGS)
     assert "clicks stopped" in found.feed_fault
     assert not found.readings
+
+
+def test_cohorts_are_compared_after_as_many_open_days(dataset):
+    now = replace(dataset.course("AAA_2024J"), closures=((20, 29), (100, 110)))
+    closed, never = replace(dataset.course("AAA_2022J"), closures=((40, 43),)), dataset.course("AAA_2023J")
+    university = SimpleNamespace(courses=[closed, never, now], reaches=lambda name, day: True)
+    assert past_presentations(university, now, 70, 3) == {closed: 64, never: 60}
+
+
+def test_an_atom_that_holds_for_everyone_is_reported_even_with_no_past(model, dataset, monkeypatch):
+    first = dataset.cohort("AAA_2022J")
+    work = first.student_assessment
+    monkeypatch.setattr(
+        dataset, "cohort", lambda _: replace(first, student_assessment=work.assign(score=work.score / 5))
+    )
+    assert check_drift(model, dataset, first.course, 70, SETTINGS).widespread == {
+        "low_scores": "Average mark under 55"
+    }

@@ -1,87 +1,87 @@
-"""The monitor's alerts: the accuracy of published scores, what the checks add up to, and what is news."""
+"""The monitor's alerts and its verdict: what was found, who acts, and whether each list can still be used."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from enum import StrEnum
+from typing import Annotated, Literal
 
-import numpy as np
-import pandas as pd
+from pydantic import Field
 
-from nesydrop.cohorts.labels import dropout
-from nesydrop.evaluation.fairness import FEWEST_CASES
-from nesydrop.evaluation.metrics import KEY, Estimate, accuracy_by_day, by_name, sample_figures, with_outcome
-from nesydrop.evaluation.model_evaluation import score_finished
-from nesydrop.evaluation.monitoring.drift import CohortDrift, past_presentations
-from nesydrop.model.network import NeSyDrop
-from nesydrop.settings.monitor import MonitorSettings
-from nesydrop.tables.course import Course
-from nesydrop.tables.dataset import Dataset
+from nesydrop.evaluation.model_evaluation import Evaluation
+from nesydrop.evaluation.monitoring.drift import CohortDrift
+from nesydrop.evaluation.monitoring.published import PublishedAccuracy
+from nesydrop.explain.wording import counted, listed
 
-
-@dataclass(frozen=True)
-class PublishedAccuracy:
-    cohort: str
-    days: tuple[int, ...]
-    people: int
-    figures: dict[str, Estimate] | None
-    """Means over `days`, by `metrics.FIGURES`. None is too few cases."""
-    expected_auc: float | None
-    """The serving model's on the same days of the module's past presentations."""
-    shortfalls: dict[str, str]
-
-
-def dates_to_check(course: Course, published: list[date], days: Sequence[int]) -> list[date]:
-    """The nights nearest to the gate's `days`, so that the figures can be set side by side."""
-    return sorted({min(published, key=lambda when: abs(course.day_of(when) - day)) for day in days})
-
-
-def check_published(
-    model: NeSyDrop, dataset: Dataset, course: Course, scores: pd.DataFrame, settings: MonitorSettings
-) -> PublishedAccuracy:
-    """`scores` are rows of the finished cohort's scores.csv. A limit must be beyond the interval to count."""
-    students = dataset.students(course.name)
-    rows = scores[[*KEY, "risk"]].merge(students[["id_student"]].assign(dropout=dropout(students)))
-    days, people = tuple(sorted(set(scores.day.tolist()))), rows.groupby("dropout").id_student.nunique()
-    if len(people) < 2 or people.min() < FEWEST_CASES:
-        return PublishedAccuracy(course.name, days, int(people.sum()), None, None, {})
-    figures = by_name(sample_figures(with_outcome(rows))[-1])
-    auc, error = figures["auc"], figures["calibration_error"]
-    expected = _expected_auc(model, dataset, course, days, settings)
-    least = max(settings.least_auc, (expected or 0) - settings.auc_loss)
-    shortfalls = {}
-    if auc.high < least:
-        shortfalls["auc"] = f"Published scores had an AUC of {auc:.3f}, under the limit of {least:.3f}"
-    if error.low > settings.calibration_error:
-        shortfalls["calibration"] = (
-            f"Published scores had a calibration error of {error:.3f}, "
-            f"over the limit of {settings.calibration_error}"
-        )
-    return PublishedAccuracy(course.name, days, int(people.sum()), figures, expected, shortfalls)
-
-
-def _expected_auc(
-    model: NeSyDrop, dataset: Dataset, course: Course, days: tuple[int, ...], settings: MonitorSettings
-) -> float | None:
-    earlier = past_presentations(dataset, course, days[-1], settings.past_presentations)
-    rows = score_finished(model, dataset, earlier, days)
-    if rows.empty or rows.dropout.isna().all():
-        return None
-    expected = float(accuracy_by_day(rows).auc_within_cohort["mean"])
-    return None if np.isnan(expected) else expected
-
+MOST_NAMED = 5
 
 Kind = Literal["feed", "drift", "accuracy"]
 
 
+class ListUse(StrEnum):
+    """What staff can do with a cohort's list, the gravest first."""
+
+    NONE = "There is no new list until this is mended. Cases that are already open still stand."
+    CHECK = "Check each student's own record before relying on what the list says of them."
+    PARTLY = "The list can be used. Nobody is raised on that warning sign, so some students may be missed."
+    ORDER = "The list can be used. Go by its order, not its percentages."
+
+
 @dataclass(frozen=True)
-class Concern:
+class Guidance:
+    kind: Kind
+    cause: str
+    who: str
+    use: ListUse
+
+
+# fmt: off
+_CLICKS = Guidance("feed", "The export lost or changed clicks, or the module's site was redesigned.",
+                   "The data team checks the export, then asks the module team.", ListUse.CHECK)
+_INTAKE = Guidance("drift", "The students, or the way the module is taught, differ from earlier years.",
+                   "The analyst asks the module team what changed.", ListUse.ORDER)
+GUIDANCE = {
+    "feed": Guidance("feed", "The export stopped or lost rows, or a closure is not in the drop.",
+                     "The data team mends the export, or adds the closure.", ListUse.NONE),
+    "widespread": Guidance("feed", "The data records this differently, or the threshold does not suit the module.",
+                           "The data team checks the export, and the analyst the threshold.", ListUse.PARTLY),
+    **dict.fromkeys(("clicks", "recent_clicks", "active_days"), _CLICKS),
+    "work": Guidance("drift", "Deadlines or assessments changed, or submissions are missing from the export.",
+                     "The module team confirms the deadlines, and the data team the submissions.", ListUse.CHECK),
+    "marks": Guidance("drift", "The assessments or their marking changed, or marks are on another scale.",
+                      "The module team confirms the marking, and the data team the scale.", ListUse.ORDER),
+    **dict.fromkeys(("risk", "risks", "inputs"), _INTAKE),
+    "auc": Guidance("accuracy", "The model no longer tells who will struggle here, or help changed many outcomes.",
+                    "The analyst checks the next model's card, and tells the head of student support.",
+                    ListUse.CHECK),
+    "calibration": Guidance("accuracy", "More students passed, or fewer, than in the terms that the model knew.",
+                            "The analyst checks that a model has been trained on this term.", ListUse.ORDER),
+}
+"""By check."""
+_VERDICTS = {
+    ListUse.NONE: "There is no new list for {}.",
+    ListUse.CHECK: "Check students' records before relying on the list for {}.",
+    ListUse.PARTLY: "A warning sign is switched off for {}.",
+    ListUse.ORDER: "Go by the order, not the percentages, for {}.",
+}
+# fmt: on
+
+
+@dataclass(frozen=True)
+class Alert:
+    cohort: str
     key: str
     """The cohort and the check, the same from week to week."""
     kind: Kind
     text: str
+    cause: str
+    who: str
+    use: ListUse
     alerted: date
-    """The night of its latest alert."""
+    """The night on which it was last sent."""
+
+    def __str__(self) -> str:
+        return f"{self.text} Likely cause: {self.cause} {self.who} {self.use}"
 
 
 @dataclass(frozen=True)
@@ -91,54 +91,76 @@ class Review:
     as_of: date
     model_version: int
     data_version: str
+    verdict: str
     drift: tuple[CohortDrift, ...]
     accuracy: tuple[PublishedAccuracy, ...]
-    concerns: tuple[Concern, ...]
+    published: Evaluation | None
+    alerts: Annotated[tuple[Alert, ...], Field(serialization_alias="concerns")]
     retrain: bool
     advice: str
 
-    @property
-    def alerts(self) -> tuple[str, ...]:
-        return tuple(concern.text for concern in self.concerns if concern.alerted == self.as_of)
 
-
-def gather_concerns(
+def gather_alerts(
     drift: Sequence[CohortDrift],
     accuracy: Sequence[PublishedAccuracy],
     as_of: date,
     alerted: Mapping[str, date],
     remind_days: int,
-) -> tuple[Concern, ...]:
-    """`alerted` holds the previous run's concerns. Lasting drift is a reminder, and accuracy is told once."""
-    concerns = []
-    for cohort, check, kind, text in _found(drift, accuracy):
+) -> tuple[Alert, ...]:
+    """`alerted` holds the previous run's alerts. Lasting drift is a reminder, and accuracy is told once."""
+    alerts = []
+    for cohort, check, text in _found(drift, accuracy):
+        guide = GUIDANCE[check.partition(":")[0]]
         last = alerted.get(key := f"{cohort}/{check}", as_of)
-        if kind != "accuracy" and (as_of - last).days >= remind_days:
+        if guide.kind != "accuracy" and (as_of - last).days >= remind_days:
             last = as_of
-        concerns.append(Concern(key, kind, f"{cohort}. {text}.", last))
-    return tuple(concerns)
+        alerts.append(
+            Alert(cohort, key, guide.kind, f"{cohort}. {text}.", guide.cause, guide.who, guide.use, last)
+        )
+    return tuple(alerts)
 
 
-def learnable(concerns: Sequence[Concern]) -> bool:
+def verdict(drift: Sequence[CohortDrift], alerts: Sequence[Alert], *, starter: bool = False) -> str:
+    """Whether to use the running cohorts' lists. Each is named once, under its gravest alert."""
+    sentences, told = [], set[str]()
+    for use, sentence in _VERDICTS.items():
+        if (
+            cohorts := {alert.cohort for alert in alerts if alert.use is use and alert.kind != "accuracy"}
+            - told
+        ):
+            sentences.append(sentence.format(_named(cohorts)))
+            told |= cohorts
+    if rest := [cohort for cohort in drift if cohort.cohort not in told]:
+        which = "The other lists" if told else "The lists"
+        sentences.append(f"{which} can be used{', by their order: the model is the starter' * starter}.")
+    if unchecked := {cohort.cohort for cohort in rest if cohort.unchecked}:
+        sentences.append(f"No comparison with the past could be made for {_named(unchecked)}.")
+    if poor := {alert.cohort for alert in alerts if alert.kind == "accuracy"}:
+        sentences.append(f"Past lists fell short of the outcomes for {_named(poor)}.")
+    return " ".join(sentences if drift else ["No cohort is running.", *sentences])
+
+
+def learnable(alerts: Sequence[Alert]) -> bool:
     """Whether any could be the model's fault. Drift beside a suspect feed is put down to the feed."""
-    suspect = {concern.key.rpartition("/")[0] for concern in concerns if concern.kind == "feed"}
-    return any(concern.key.rpartition("/")[0] not in suspect for concern in concerns)
+    suspect = {alert.cohort for alert in alerts if alert.kind == "feed"}
+    return any(alert.cohort not in suspect for alert in alerts)
+
+
+def _named(cohorts: set[str]) -> str:
+    return listed(sorted(cohorts)) if len(cohorts) <= MOST_NAMED else counted(len(cohorts), "cohort")
 
 
 def _found(
     drift: Sequence[CohortDrift], accuracy: Sequence[PublishedAccuracy]
-) -> Iterator[tuple[str, str, Kind, str]]:
+) -> Iterator[tuple[str, str, str]]:
     for running in drift:
         if running.feed_fault:
-            yield running.cohort, "feed", "feed", f"It cannot be scored: {running.feed_fault}"
+            yield running.cohort, "feed", f"It cannot be scored: {running.feed_fault}"
+        for name, definition in running.widespread.items():
+            yield running.cohort, f"widespread:{name}", f"{definition}: this holds for nearly every student"
         for reading in running.readings:
             if reading.drifted:
-                yield (
-                    running.cohort,
-                    reading.name,
-                    "feed" if reading.suggests_feed_fault else "drift",
-                    str(reading),
-                )
+                yield running.cohort, reading.name, str(reading)
     for finished in accuracy:
         for check, text in finished.shortfalls.items():
-            yield finished.cohort, check, "accuracy", text
+            yield finished.cohort, check, text

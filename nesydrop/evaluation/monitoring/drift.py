@@ -1,10 +1,10 @@
-"""Drift: a running cohort's inputs and scores, against the same day of its module's past presentations.
+"""Drift: a running cohort's inputs and scores, against the same point of its module's past presentations.
 
 Thousands of students make any difference significant, and tens make any difference large. Drift is both.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.stats import ks_2samp
@@ -17,10 +17,23 @@ from nesydrop.model.scoring import Scores, score_cohort
 from nesydrop.settings.monitor import MonitorSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
+from nesydrop.tables.feeds import closed_on
+
+FIRST_DAY = 7
+EXAM_DAYS, EXAM_SHARE = 28, 1 / 8
+"""The end of a course that is given over to exams: the shorter of the two."""
+FEWEST_STUDENTS = 10
+ERRORS = 3
+"""Standard errors that a change must exceed."""
+KS_CRITICAL = 1.95
+"""Of the Kolmogorov distribution, at the 0.1% level."""
+FEATURES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Sign:
+class DriftMetric:
+    """A cohort-wide figure that the monitor follows."""
+
     name: str
     label: str
     form: str
@@ -54,30 +67,20 @@ def _values(scores: Scores, feature: str) -> np.ndarray:
 
 
 # fmt: off
-SIGNS = (
-    Sign("clicks", "Clicks on an active day", ".1f", lambda limits: limits.click_factor,
-         "clicks", per="active_days", counts_clicks=True),
-    Sign("recent_clicks", "Clicks on an active day, in the last 14 days", ".1f",
-         lambda limits: limits.recent_click_factor, "clicks_14", per="active_days_14", counts_clicks=True,
-         follows_deadlines=True),
-    Sign("active_days", "Days active so far", ".1f", lambda limits: limits.active_days_factor,
-         "active_days", counts_clicks=True),
-    Sign("work", "Share of the work due that is handed in", ".0%", lambda limits: limits.work_change,
-         "submission_rate"),
-    Sign("marks", "Average mark", ".1f", lambda limits: limits.mark_change, "mean_mark"),
-    Sign("risk", "Average risk", ".0%", lambda limits: limits.risk_change, None),
+METRICS = (
+    DriftMetric("clicks", "Clicks on an active day", ".1f", lambda limits: limits.click_factor,
+                "clicks", per="active_days", counts_clicks=True),
+    DriftMetric("recent_clicks", "Clicks on an active day, in the last 14 days", ".1f",
+                lambda limits: limits.recent_click_factor, "clicks_14", per="active_days_14",
+                counts_clicks=True, follows_deadlines=True),
+    DriftMetric("active_days", "Days active so far", ".1f", lambda limits: limits.active_days_factor,
+                "active_days", counts_clicks=True),
+    DriftMetric("work", "Share of the work due that is handed in", ".0%", lambda limits: limits.work_change,
+                "submission_rate"),
+    DriftMetric("marks", "Average mark", ".1f", lambda limits: limits.mark_change, "mean_mark"),
+    DriftMetric("risk", "Average risk", ".0%", lambda limits: limits.risk_change, None),
 )
 # fmt: on
-
-
-FIRST_DAY = 7
-EXAM_DAYS = 28
-FEWEST_STUDENTS = 10
-ERRORS = 3
-"""Standard errors that a change must exceed."""
-KS_CRITICAL = 1.95
-"""Of the Kolmogorov distribution, at the 0.1% level."""
-FEATURES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class CohortDrift:
+    """What the monitor found in one running cohort."""
+
     cohort: str
     day: int
     compared_with: tuple[str, ...] = ()
@@ -117,13 +122,22 @@ class CohortDrift:
     feed_fault: str | None = None
     unchecked: str | None = None
     """Why there are no readings, when it is not a fault."""
+    widespread: dict[str, str] = field(default_factory=dict)
+    """The definition of each atom that holds for nearly everyone, by name."""
 
 
-def past_presentations(dataset: Dataset, course: Course, day: int, most: int) -> list[Course]:
-    """The module's latest earlier cohorts that have sound data for `day`."""
+def past_presentations(dataset: Dataset, course: Course, day: int, most: int) -> dict[Course, int]:
+    """The module's latest earlier cohorts with sound data, each with its day after as many open days."""
     earlier = (c for c in dataset.courses if c.module == course.module and c.start < course.start)
-    usable = (c for c in earlier if day <= c.length and dataset.reaches(c.name, day))
-    return sorted(usable, key=lambda c: c.start)[-most:]
+    so_far = np.count_nonzero(_open_days(course) <= day)
+    days = {c: _open_days(c)[so_far - 1 : so_far].tolist() for c in sorted(earlier, key=lambda c: c.start)}
+    usable = [(c, same[0]) for c, same in days.items() if same and dataset.reaches(c.name, same[0])]
+    return dict(usable[-most:])
+
+
+def _open_days(course: Course) -> np.ndarray:
+    days = np.arange(course.length + 1)
+    return days[~closed_on(course, days)]
 
 
 def check_drift(
@@ -134,22 +148,27 @@ def check_drift(
         return CohortDrift(course.name, day, feed_fault=fault)
     if day < FIRST_DAY:
         return CohortDrift(course.name, day, unchecked=f"Checks begin on day {FIRST_DAY}.")
+    now = score_cohort(model, dataset.cohort(course.name), day)
     earlier = past_presentations(dataset, course, day, settings.past_presentations)
+    past = [score_cohort(model, dataset.cohort(c.name), same) for c, same in earlier.items()]
+    past = [scores for scores in past if scores.measures.size >= FEWEST_STUDENTS]
     if not earlier:
-        return CohortDrift(
+        found = CohortDrift(
             course.name, day, unchecked="No past presentation of this module reaches this day."
         )
-    now, *past = (score_cohort(model, dataset.cohort(c.name), day) for c in (course, *earlier))
-    past = [scores for scores in past if scores.measures.size >= FEWEST_STUDENTS]
-    if now.measures.size < FEWEST_STUDENTS or not past:
-        return CohortDrift(
+    elif now.measures.size < FEWEST_STUDENTS or not past:
+        found = CohortDrift(
             course.name, day, unchecked=f"Comparing needs cohorts of {FEWEST_STUDENTS} students."
         )
-    return compare_scores(now, past, settings)
+    else:
+        found = compare_scores(now, past, settings)
+    return replace(
+        found, widespread={a.name: a.definition for a in model.preset.recipe.widespread(now.measures)}
+    )
 
 
 def compare_scores(now: Scores, past: list[Scores], settings: MonitorSettings) -> CohortDrift:
-    readings = [reading for sign in SIGNS if (reading := _read(sign, now, past, settings))]
+    readings = [reading for metric in METRICS if (reading := _read(metric, now, past, settings))]
     distances = {
         feature.label: _distance(*(scores.measures.of(feature.measure) for scores in (now, *past)))
         for feature in now.model.preset.recipe.inputs
@@ -171,22 +190,23 @@ def compare_scores(now: Scores, past: list[Scores], settings: MonitorSettings) -
     )
 
 
-def _read(sign: Sign, now: Scores, past: list[Scores], settings: MonitorSettings) -> Reading | None:
-    if sign.follows_deadlines and now.snapshot.day > now.snapshot.course.length - EXAM_DAYS:
+def _read(metric: DriftMetric, now: Scores, past: list[Scores], settings: MonitorSettings) -> Reading | None:
+    length = now.snapshot.course.length
+    if metric.follows_deadlines and now.snapshot.day > length - min(EXAM_DAYS, EXAM_SHARE * length):
         return None
-    tonight = sign.read(now)
-    before = [estimate for estimate in map(sign.read, past) if not np.isnan(estimate.value)]
+    tonight = metric.read(now)
+    before = [estimate for estimate in map(metric.read, past) if not np.isnan(estimate.value)]
     if np.isnan(tonight.value) or not before:
         return None
     usual = Estimate(*np.median([(estimate.value, estimate.error) for estimate in before], axis=0).tolist())
-    limit, chance = sign.limit(settings), ERRORS * float(np.hypot(tonight.error, usual.error))
+    limit, chance = metric.limit(settings), ERRORS * float(np.hypot(tonight.error, usual.error))
     below, above = (
-        (usual.value * (1 - 1 / limit), usual.value * (limit - 1)) if sign.counts_clicks else (limit, limit)
+        (usual.value * (1 - 1 / limit), usual.value * (limit - 1)) if metric.counts_clicks else (limit, limit)
     )
     low = max(usual.value - max(below, chance), 0)
-    high = np.inf if sign.follows_deadlines else usual.value + max(above, chance)
+    high = np.inf if metric.follows_deadlines else usual.value + max(above, chance)
     return Reading(
-        sign.name, sign.label, sign.form, tonight.value, usual.value, low, high, sign.counts_clicks
+        metric.name, metric.label, metric.form, tonight.value, usual.value, low, high, metric.counts_clicks
     )
 
 

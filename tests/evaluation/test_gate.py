@@ -1,11 +1,16 @@
+from dataclasses import replace
+from datetime import date, timedelta
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 from nesydrop.evaluation.fairness import ATTRIBUTES
-from nesydrop.evaluation.gate import run_checks
+from nesydrop.evaluation.gate import judged_courses, on_days_with_enough, run_checks, score_held_out
 from nesydrop.settings.promotion import PromotionSettings
+from nesydrop.tables.course import Course
 
 PEOPLE = 2000
 
@@ -69,3 +74,43 @@ def test_a_challenger_that_misses_more_women_is_refused(rows):
 def test_nobody_to_judge_by_is_a_refusal_that_says_what_to_do(rows):
     assert "Raise model.holdout_share" in refusals(pd.DataFrame())
     assert "Too few held-out students" in refusals(rows[rows.dropout == 0])
+
+
+def judged(cohorts, size, **settings):
+    courses = {
+        f"M{n}_2024": Course(f"M{n}", "2024", date(2020, 1, 1) + timedelta(n), 99) for n in range(cohorts)
+    }
+    university = SimpleNamespace(course=courses.get, entry=lambda name: SimpleNamespace(outcomes=size))
+    return [
+        course.module for course in judged_courses(university, courses, 0.1, PromotionSettings(**settings))
+    ]
+
+
+def test_the_gate_goes_back_through_small_cohorts_until_it_has_enough_people():
+    assert len(judged(200, 40)) == 200
+    assert len(judged(1000, 40)) == 375
+    assert len(judged(100, 2000)) == 24
+    assert judged(100, 2000, cohorts=1, people=300) == ["M99", "M98"]
+
+
+def test_risks_15_points_out_pass_as_chance_in_24_cohorts_of_40_but_not_in_200(rows):
+    def refused(cohorts):
+        sample = rows[rows.id_student.astype(int) < 4 * cohorts]
+        return "Calibration" in refusals(sample.assign(risk=expit(sample.logit + 0.9)))
+
+    assert not refused(24)
+    assert refused(len(judged(200, 40)))
+
+
+@pytest.mark.parametrize(("length", "days"), [(269, {14, 28, 56, 84, 112, 168}), (41, {14, 28}), (13, {6})])
+def test_a_course_is_judged_on_days_that_it_has(model, dataset, monkeypatch, length, days):
+    tables = dataset.cohort("AAA_2023J")
+    course = replace(tables.course, length=length)
+    monkeypatch.setattr(dataset, "cohort", lambda name: replace(tables, course=course))
+    assert set(score_held_out(model, dataset, [course], 0.5, PromotionSettings()).day) == days
+
+
+def test_a_day_that_few_students_reach_is_left_out_of_the_mean(rows):
+    few = rows.head(6).assign(day=168)
+    assert set(on_days_with_enough(pd.concat([rows, few])).day) == {14, 56}
+    assert len(on_days_with_enough(few)) == 6
