@@ -122,4 +122,4 @@ def write_model_card(
 
 
 def monitor_page(review: Review) -> str:
-    return render("monitor.html", review=review, unbounded=math.inf)
+    return render("monitor.html", review=review, attribute_labels=ATTRIBUTES, unbounded=math.inf)

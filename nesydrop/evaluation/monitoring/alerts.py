@@ -43,18 +43,18 @@ _INTAKE = Guidance("drift", "The students, or the way the module is taught, diff
 GUIDANCE = {
     "feed": Guidance("feed", "The export stopped or lost rows, or a closure is not in the drop.",
                      "The data team mends the export, or adds the closure.", ListUse.NONE),
-    "widespread": Guidance("feed", "The data records this differently, or the threshold does not suit the module.",
+    "widespread": Guidance("feed", "It is recorded differently here, or the threshold does not suit.",
                            "The data team checks the export, and the analyst the threshold.", ListUse.PARTLY),
     **dict.fromkeys(("clicks", "recent_clicks", "active_days"), _CLICKS),
     "work": Guidance("drift", "Deadlines or assessments changed, or submissions are missing from the export.",
-                     "The module team confirms the deadlines, and the data team the submissions.", ListUse.CHECK),
+                     "The module team checks the deadlines, and the data team the export.", ListUse.CHECK),
     "marks": Guidance("drift", "The assessments or their marking changed, or marks are on another scale.",
-                      "The module team confirms the marking, and the data team the scale.", ListUse.ORDER),
+                      "The module team checks the marking, and the data team the scale.", ListUse.ORDER),
     **dict.fromkeys(("risk", "risks", "inputs"), _INTAKE),
-    "auc": Guidance("accuracy", "The model no longer tells who will struggle here, or help changed many outcomes.",
+    "auc": Guidance("accuracy", "The model no longer fits the module, or help changed many outcomes.",
                     "The analyst checks the next model's card, and tells the head of student support.",
                     ListUse.CHECK),
-    "calibration": Guidance("accuracy", "More students passed, or fewer, than in the terms that the model knew.",
+    "calibration": Guidance("accuracy", "More students passed, or fewer, than in earlier terms.",
                             "The analyst checks that a model has been trained on this term.", ListUse.ORDER),
 }
 """By check."""
