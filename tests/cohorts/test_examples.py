@@ -63,9 +63,15 @@ def learned_from(drop, folder):
 def test_short_and_self_paced_courses_are_learned_from_and_judged(tmp_path):
     simulate_campus(tmp_path / "drop", students=50, presentations=2, resources=12, as_of=NIGHT)
     examples, rows = learned_from(tmp_path / "drop", tmp_path / "tables")
-    assert {example.graph.module for example in examples} == {"BIO", "HIS", "MAT", "SKL", "LAB"}
-    assert set(rows.day[rows.code_module == "LAB"]) == {14, 28}
-    assert not rows.observed_assessment_gap[rows.code_module == "SKL"].any()
+    assert {example.graph.module for example in examples} == {
+        "BIO101",
+        "HIS101",
+        "MAT101",
+        "SKL101",
+        "LAB101",
+    }
+    assert set(rows.day[rows.code_module == "LAB101"]) == {14, 28}
+    assert not rows.observed_assessment_gap[rows.code_module == "SKL101"].any()
     assert auc(rows.dropout, rows.risk) > 0.65
 
 

@@ -76,9 +76,9 @@ def test_nobody_to_judge_by_is_a_refusal_that_says_what_to_do(rows):
     assert "Too few held-out students" in refusals(rows[rows.dropout == 0])
 
 
-def judged(cohorts, size, **settings):
+def judged(count, size, **settings):
     courses = {
-        f"M{n}_2024": Course(f"M{n}", "2024", date(2020, 1, 1) + timedelta(n), 99) for n in range(cohorts)
+        f"M{n}_2024": Course(f"M{n}", "2024", date(2020, 1, 1) + timedelta(n), 99) for n in range(count)
     }
     university = SimpleNamespace(course=courses.get, entry=lambda name: SimpleNamespace(outcomes=size))
     return [
