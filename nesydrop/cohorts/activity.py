@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nesydrop.cohorts import rowwise
-from nesydrop.cohorts.snapshot import Absences, Snapshot, row_numbers
+from nesydrop.cohorts.enrolments import Absences, row_numbers
+from nesydrop.cohorts.snapshot import Snapshot
 
 FORUM, NAVIGATION = "forum", "navigation"
 ACTIVITY_GROUPS = {

@@ -6,7 +6,8 @@ import numpy as np
 
 from nesydrop.cohorts import rowwise
 from nesydrop.cohorts.activity import Activity
-from nesydrop.cohorts.snapshot import Snapshot, row_numbers
+from nesydrop.cohorts.enrolments import row_numbers
+from nesydrop.cohorts.snapshot import Snapshot
 from nesydrop.tables.deadlines import EXAM, neglected
 
 MARKS_OVERDUE_DAYS = 28

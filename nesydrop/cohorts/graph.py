@@ -74,7 +74,7 @@ WEIGHTS = {"accessed": accessed, "submitted": submitted, "missed": missed, "co_a
 def resource_matrix(measures: Measures) -> np.ndarray:
     """Activity type (one-hot), weeks of use, log click volume, and share of students, ever and lately."""
     activity, snapshot = measures.activity, measures.snapshot
-    weeks = snapshot.resources[["week_from", "week_to"]].to_numpy(float)
+    weeks = np.column_stack([snapshot.resources[end].to_numpy(float) for end in ("week_from", "week_to")])
     columns = [
         np.eye(len(ACTIVITY_GROUPS))[activity.group],
         np.clip(np.nan_to_num(weeks * 7 / snapshot.course.length), 0, 1),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.cache import content_hash
-from nesydrop.cohorts.snapshot import cut_other_enrolments
+from nesydrop.cohorts.enrolments import OtherEnrolments
 from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
@@ -55,8 +55,10 @@ def training_fault(dataset: Dataset, course: Course, day: int) -> str | None:
 
 def cohort_key(dataset: Dataset, course: Course, settings: CohortSettings) -> str:
     """A hash of all that a finished cohort's examples are built from. It loads no clicks."""
-    others = cut_other_enrolments(dataset.other_enrolments(course.name), course.length, settings.marking_days)
-    rows = sorted(others.to_csv(index=False).splitlines())
+    others = OtherEnrolments.of(dataset.other_enrolments(course.name))
+    rows = [
+        column.tolist() for column in vars(others.known_on(course.length, settings.marking_days)).values()
+    ]
     return content_hash(course, dataset.fingerprint(course.name), settings, rows)
 
 

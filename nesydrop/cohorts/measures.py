@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from nesydrop.cohorts.activity import Activity
 from nesydrop.cohorts.coursework import Coursework
+from nesydrop.cohorts.enrolments import row_numbers
 from nesydrop.cohorts.snapshot import Snapshot
 
 Measure = Callable[["Measures"], np.ndarray]
@@ -41,14 +41,16 @@ class Measures:
     def of(self, measure: Measure) -> np.ndarray:
         """One number for each student, computed once."""
         if measure not in self._values:
-            self._values[measure] = np.broadcast_to(np.asarray(measure(self), dtype=float), self.size)
+            values = self._values[measure] = np.empty(self.size)
+            values[:] = measure(self)
+            values.flags.writeable = False
         return self._values[measure]
 
     def percentile(self, measure: Measure) -> np.ndarray:
         """The share of the cohort below each student, counting ties as half."""
         values, others = self.of(measure), self.cohort.of(measure)
         others = np.sort(others[~np.isnan(others)])
-        below = (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / 2
+        below = (others.searchsorted(values, "left") + others.searchsorted(values, "right")) / 2
         return np.where(np.isnan(values), np.nan, below / max(len(others), 1))
 
     def cohort_mean(self, measure: Measure) -> np.ndarray:
@@ -58,37 +60,39 @@ class Measures:
 
     def cohort_median(self, measure: Measure) -> float:
         """Of a measure that everyone has."""
-        return float(np.median(self.cohort.of(measure)))
+        values = np.sort(self.cohort.of(measure))
+        return (values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
 
     def can_measure(self, topic: "Topic") -> bool:
         """False where the whole cohort lacks the data, which is no fact about any student."""
-        activity, work = self.cohort.activity, self.cohort.coursework
-        has = {
-            "activity": activity.has_clicks,
-            "forum": activity.has_forum,
-            "work": work.has_work,
-            "marks": work.has_marks,
-        }
-        return has.get(topic, True)
+        return self.cohort._has.get(topic, True)
 
     def column(self, name: str) -> np.ndarray:
         return self.snapshot.students[name].to_numpy(float)
 
     def level(self, name: str, levels: tuple[str, ...]) -> np.ndarray:
         """A category's position among `levels`, or NaN if it is missing or another institution's own."""
-        position = pd.Index(levels).get_indexer(self.snapshot.students[name].astype(object))
-        return np.where(position < 0, np.nan, position)
+        position = {level: number for number, level in enumerate(levels)}
+        return np.array([position.get(level, np.nan) for level in self.snapshot.students[name].tolist()])
 
-    def count_enrolments(self, chosen: pd.Series) -> np.ndarray:
+    def count_enrolments(self, chosen: np.ndarray) -> np.ndarray:
         """How many of each student's other enrolments are `chosen`."""
-        owner = self._enrolment_owner[chosen.to_numpy(bool)]
+        owner = self._enrolment_owner[chosen]
         return np.bincount(owner[owner >= 0], minlength=self.size)
 
     @cached_property
     def _enrolment_owner(self) -> np.ndarray:
-        return pd.Index(self.snapshot.students.id_student).get_indexer(
-            self.snapshot.other_enrolments.id_student
-        )
+        return row_numbers(self.snapshot.other_enrolments.id_student, self.snapshot.students.id_student)
+
+    @cached_property
+    def _has(self) -> dict[str, bool]:
+        activity, work = self.activity, self.coursework
+        return {
+            "activity": activity.has_clicks,
+            "forum": activity.has_forum,
+            "work": work.has_work,
+            "marks": work.has_marks,
+        }
 
 
 Topic = Literal["activity", "forum", "work", "marks", "background", "course", "protected"]
@@ -111,7 +115,8 @@ class Feature:
 
     def credited(self, measures: Measures) -> np.ndarray:
         """The model's input: the fact plus the allowance, so that joining late is not doing little."""
-        return measures.of(self.measure) + (measures.of(self.allowance) if self.allowance else 0)
+        fact = measures.of(self.measure)
+        return fact + measures.of(self.allowance) if self.allowance else fact
 
     def where_measurable(self) -> "Feature":
         def measure(m: Measures) -> np.ndarray:

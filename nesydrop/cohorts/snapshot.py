@@ -1,30 +1,30 @@
 """A cohort's timeline and its as-of cut, which is the only way from tables to features."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from nesydrop.cohorts.enrolments import (
+    NEVER,
+    Absences,
+    Arrays,
+    OtherEnrolments,
+    in_order,
+    join_spells,
+    row_numbers,
+)
 from nesydrop.settings.cohorts import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import CohortTables
 from nesydrop.tables.deadlines import EXAM, misdated
 
 COMPUTER_MARKED = "CMA"
-_NEVER = 10**6
-"""A day further off than any real one."""
-
-
-class _Arrays:
-    """A dataclass of arrays of one length."""
-
-    def take(self, entries: np.ndarray) -> Self:
-        return type(self)(*(array[entries] for array in vars(self).values()))
 
 
 @dataclass(frozen=True)
-class Clicks(_Arrays):
+class Clicks(Arrays):
     """One entry for each student, resource and day. Students and resources are row numbers."""
 
     student: np.ndarray
@@ -34,7 +34,7 @@ class Clicks(_Arrays):
 
 
 @dataclass(frozen=True)
-class Work(_Arrays):
+class Work(Arrays):
     """Matrices of students by assessments, NaN where nothing has happened."""
 
     submitted: np.ndarray
@@ -58,15 +58,6 @@ class Resubmissions:
 
 
 @dataclass(frozen=True)
-class Absences(_Arrays):
-    """Spans in which a student was not enrolled, each ending on the day that they joined or came back."""
-
-    id_student: np.ndarray
-    start: np.ndarray
-    end: np.ndarray
-
-
-@dataclass(frozen=True)
 class _Cohort:
     course: Course
     settings: CohortSettings
@@ -83,7 +74,7 @@ class _Cohort:
     """The days of all announced closures, in order."""
     clicks: Clicks
     work: Work
-    other_enrolments: pd.DataFrame
+    other_enrolments: OtherEnrolments
 
 
 @dataclass(frozen=True)
@@ -93,12 +84,16 @@ class Timeline(_Cohort):
     resubmissions: Resubmissions
     """`work` holds first attempts only."""
 
+    @cached_property
+    def students_without_results(self) -> pd.DataFrame:
+        return self.students.drop(columns="final_result", errors="ignore")
+
     def left_on(self, day: int) -> np.ndarray:
         """For each student who has left by `day` and not come back by then, the day they left. Else NaN."""
         last = self.students.date_unregistration.to_numpy(float)
         left = np.where(last <= day, last, np.nan)
         start, end = self.absences.start, self.absences.end
-        if (away := (start > -_NEVER) & (start <= day) & (day < end)).any():
+        if (away := (start > -NEVER) & (start <= day) & (day < end)).any():
             left[row_numbers(self.absences.id_student[away], self.students.id_student)] = start[away]
         return left
 
@@ -118,8 +113,8 @@ class Snapshot(_Cohort):
 
 
 def build_timeline(tables: CohortTables, settings: CohortSettings) -> Timeline:
-    students, absences = _enrolments(tables)
-    resources = tables.vle.sort_values("id_site", ignore_index=True)
+    students, absences = join_spells(tables)
+    resources = in_order(tables.vle, tables.vle.id_site.to_numpy(str))
     assessments = _assessments(tables)
     clicks = Clicks(
         student=row_numbers(tables.student_vle.id_student, students.id_student),
@@ -141,7 +136,7 @@ def build_timeline(tables: CohortTables, settings: CohortSettings) -> Timeline:
         closed=np.array(sorted(closed), int),
         clicks=clicks,
         work=work,
-        other_enrolments=tables.other_enrolments,
+        other_enrolments=OtherEnrolments.of(tables.other_enrolments),
         resubmissions=resubmissions,
     )
 
@@ -150,7 +145,7 @@ def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False) -> Snapshot
     """Keep what was known by the end of `day`, of the students enrolled then, or of all who had been."""
     left = timeline.left_on(day)
     kept = timeline.registered(day) & (keep_leavers | np.isnan(left))
-    students = timeline.students.drop(columns="final_result", errors="ignore")[kept].reset_index(drop=True)
+    students = _rows(timeline.students_without_results, kept)
     students["date_unregistration"] = left[kept]
 
     clicks = timeline.clicks
@@ -168,7 +163,7 @@ def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False) -> Snapshot
         settings=timeline.settings,
         students=students,
         absences=timeline.absences.take((timeline.absences.end > 0) & (timeline.absences.end <= day)),
-        resources=timeline.resources[opened].reset_index(drop=True),
+        resources=_rows(timeline.resources, opened),
         assessments=timeline.assessments,
         own_deadlines=timeline.own_deadlines,
         closed=timeline.closed,
@@ -176,7 +171,7 @@ def cut(timeline: Timeline, day: int, *, keep_leavers: bool = False) -> Snapshot
             _renumbered(kept)[clicks.student], _renumbered(opened)[clicks.resource], clicks.day, clicks.count
         ),
         work=work,
-        other_enrolments=cut_other_enrolments(timeline.other_enrolments, day, timeline.settings.marking_days),
+        other_enrolments=timeline.other_enrolments.known_on(day, timeline.settings.marking_days),
         day=min(day, timeline.course.length),
     )
 
@@ -194,52 +189,19 @@ def known_work(work: Work, day: int, assessments: pd.DataFrame) -> Work:
     )
 
 
-def cut_other_enrolments(enrolments: pd.DataFrame, day: int, marking_days: int) -> pd.DataFrame:
-    """The latest spell by `day` of each enrolment. A result is known `marking_days` after its course ends."""
-    begun = enrolments[(enrolments.start_day <= day) & ~(enrolments.date_registration > day)]
-    begun = begun.sort_values("date_registration", na_position="first")
-    begun = begun.drop_duplicates(["id_student", "code_module", "start_day"], keep="last")
-    return begun.assign(
-        date_unregistration=begun.date_unregistration.where(begun.date_unregistration <= day),
-        final_result=begun.final_result.where(begun.end_day + marking_days <= day),
-    )
-
-
 def marking_delay(assessments: pd.DataFrame, settings: CohortSettings) -> np.ndarray:
     """Days from submission to mark, for each assessment, where the tables do not say."""
-    return np.where(assessments.assessment_type == COMPUTER_MARKED, 0, settings.marking_days)
+    return np.where(assessments.assessment_type.to_numpy(str) == COMPUTER_MARKED, 0, settings.marking_days)
 
 
-def row_numbers(identifiers: pd.Series | np.ndarray, rows: pd.Series) -> np.ndarray:
-    """The position of each identifier among `rows`, or -1."""
-    if isinstance(identifiers.dtype, pd.CategoricalDtype):
-        coded = pd.Categorical(identifiers)
-        return row_numbers(coded.categories.to_numpy(), rows)[coded.codes]
-    position = {identifier: row for row, identifier in enumerate(rows.tolist())}
-    return np.array([position.get(identifier, -1) for identifier in identifiers.tolist()], np.int32)
+def _rows(frame: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
+    rows = frame.take(np.flatnonzero(kept))
+    rows.index = pd.RangeIndex(len(rows))
+    return rows
 
 
 def _renumbered(kept: np.ndarray) -> np.ndarray:
     return np.cumsum(kept, dtype=np.int32) - 1
-
-
-def _enrolments(tables: CohortTables) -> tuple[pd.DataFrame, Absences]:
-    """A student is enrolled while any of their spells runs, so spells that meet or overlap are one."""
-    students, spells = (
-        tables.student_info.sort_values("id_student", ignore_index=True),
-        tables.student_registration,
-    )
-    row = row_numbers(spells.id_student, students.id_student).astype(int)
-    start = np.nan_to_num(spells.date_registration.to_numpy(float), nan=-_NEVER)
-    end = np.nan_to_num(spells.date_unregistration.to_numpy(float), nan=_NEVER)
-    order = np.lexsort((start, row))
-    row, start, apart = row[order], start[order], row[order] * 4 * _NEVER
-    reach = np.maximum.accumulate(end[order] + apart) - apart
-    first, last = np.diff(row, prepend=-1) > 0, np.diff(row, append=len(students)) > 0
-    students["date_registration"] = np.where(start > -_NEVER, start, np.nan)[first]
-    students["date_unregistration"] = np.where(reach < _NEVER, reach, np.nan)[last]
-    before = Absences(students.id_student.to_numpy()[row], np.where(first, -_NEVER, np.roll(reach, 1)), start)
-    return students, before.take((before.start < before.end) & (~first | (start > 0)))
 
 
 def _assessments(tables: CohortTables) -> pd.DataFrame:
@@ -248,9 +210,8 @@ def _assessments(tables: CohortTables) -> pd.DataFrame:
     kind = stated.assessment_type.to_numpy(str)
     # Tutor-marked work without weight, where other coursework has some, is often "marked" 1 or 100.
     ticked = (weight == 0) & (kind != COMPUTER_MARKED) & (kind != EXAM) & (weight[kind != EXAM] > 0).any()
-    return stated.assign(
-        date=np.where(misdated(deadline, tables.course), np.nan, deadline), graded=~ticked
-    ).sort_values(["date", "id_assessment"], ignore_index=True)
+    dated = np.where(misdated(deadline, tables.course), np.nan, deadline)
+    return in_order(stated.assign(date=dated, graded=~ticked), dated, stated.id_assessment.to_numpy(str))
 
 
 def _attempts(

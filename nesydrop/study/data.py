@@ -11,7 +11,7 @@ from nesydrop.cohorts.atoms import Recipe
 from nesydrop.cohorts.examples import Example, end_of_course_example, end_of_course_snapshot, gather_examples
 from nesydrop.cohorts.graph import RELATIONS
 from nesydrop.cohorts.labels import finished_courses
-from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut_other_enrolments
+from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline
 from nesydrop.errors import NesyDropError
 from nesydrop.model.preset import Preset
 from nesydrop.settings import Settings
@@ -65,9 +65,7 @@ class StudyData:
         """Other enrolments stop at the course's end, because a later retake would give a fail away."""
         settings = self.settings.cohorts
         timeline = build_timeline(self.dataset.cohort(name), settings)
-        others = cut_other_enrolments(
-            timeline.other_enrolments, timeline.course.length, settings.marking_days
-        )
+        others = timeline.other_enrolments.known_on(timeline.course.length, settings.marking_days)
         return replace(timeline, other_enrolments=others)
 
     def snapshot(self, name: str) -> Snapshot:

@@ -43,8 +43,8 @@ def test_the_latest_attempt_that_has_been_marked_gives_the_mark(measure, day, ma
 
 def test_another_module_left_and_rejoined_counts_once(measure):
     others = [("a", "BBB", 0, 200, 20, None, None), ("a", "BBB", 0, 200, -9, 5, None)]
-    assert measure(10, others=others).snapshot.other_enrolments.date_unregistration.tolist() == [5]
-    assert measure(20, others=others).snapshot.other_enrolments.date_unregistration.isna().tolist() == [True]
+    assert measure(10, others=others).snapshot.other_enrolments.left.tolist() == [5]
+    assert np.isnan(measure(20, others=others).snapshot.other_enrolments.left).tolist() == [True]
 
 
 def with_exceptions(tables):

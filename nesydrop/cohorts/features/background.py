@@ -19,22 +19,22 @@ def _level(column: str, *levels: str) -> Measure:
 
 
 def _results(*results: str) -> Measure:
-    return lambda m: m.count_enrolments(m.snapshot.other_enrolments.final_result.isin(results))
+    return lambda m: m.count_enrolments(np.isin(m.snapshot.other_enrolments.result, results))
 
 
 def _earlier_withdrawals(m: Measures) -> np.ndarray:
     others = m.snapshot.other_enrolments
-    return m.count_enrolments(others.date_unregistration.notna() & (others.start_day < 0))
+    return m.count_enrolments(np.isfinite(others.left) & (others.start_day < 0))
 
 
 def _modules_alongside(m: Measures) -> np.ndarray:
     others = m.snapshot.other_enrolments
-    return m.count_enrolments(others.date_unregistration.isna() & (others.end_day >= m.snapshot.day))
+    return m.count_enrolments(np.isnan(others.left) & (others.end_day >= m.snapshot.day))
 
 
 def _modules_left(m: Measures) -> np.ndarray:
     others = m.snapshot.other_enrolments
-    return m.count_enrolments(others.date_unregistration.notna() & (others.start_day >= 0))
+    return m.count_enrolments(np.isfinite(others.left) & (others.start_day >= 0))
 
 
 def _progress(m: Measures) -> np.ndarray:
