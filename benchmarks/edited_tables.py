@@ -28,7 +28,12 @@ def risk_by_full_run(tables: CohortTables, scores: Scores, planner: Planner, row
             date_registration=registration.date_registration.mask(lambda day: day > today, np.inf),
             date_unregistration=registration.date_unregistration.mask(lambda day: day > today),
         ),
-        other_enrolments=scores.snapshot.other_enrolments[others.columns],
+        other_enrolments=others.assign(
+            date_unregistration=others.date_unregistration.mask(lambda day: day > today),
+            final_result=others.final_result.mask(
+                others.end_day + scores.snapshot.settings.marking_days > today
+            ),
+        )[(others.start_day <= today) & ~(others.date_registration > today)],
     )
     later = score_cohort(scores.model, edited, status_quo.snapshot.day)
     return float(later.risk[row])

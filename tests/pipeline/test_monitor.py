@@ -60,7 +60,12 @@ def test_an_ordinary_week_raises_nothing_and_measures_what_was_published(workspa
     expected = roc_auc_score(rows.final_result.isin(["Fail", "Withdrawn"]), rows.risk)
     (accuracy,) = workspace.store.read_json(f"monitor/{as_of}/review.json")["accuracy"]
     assert accuracy["figures"]["auc"]["value"] == pytest.approx(expected)
-    assert f"{expected:.3f}" in workspace.store.read(f"monitor/{as_of}/report.html").decode()
+    page = workspace.store.read(f"monitor/{as_of}/report.html").decode()
+    assert f"{expected:.3f}" in page
+    struggled = rows.final_result[rows.at_risk].isin(["Fail", "Withdrawn"]).mean()
+    assert page.index("The lists can be used.") < page.index(
+        f"<strong>{round(100 * struggled)} in 100</strong> go on"
+    )
 
 
 def test_poor_published_scores_alert_once_and_ask_for_retraining(workspace, published, as_of):
@@ -92,5 +97,7 @@ def test_halved_clicks_alert_for_that_cohort_alone_and_ask_for_no_retraining(
     )
     assert result.exit_code == 1
     assert "Alert: BBB_2024J. Clicks on an active day" in result.stdout
+    assert result.stdout.startswith("Check students' records before relying on the list for BBB_2024J.")
+    assert "The data team checks the export" in result.stdout
     assert "AAA" not in result.stdout
     assert "Retraining cannot mend" in result.stdout
