@@ -139,10 +139,12 @@ model:
 
 # The gate that a challenger must pass to become champion.
 promotion:
-  # Days of the course on which models are judged.
+  # Days of the course on which models are judged. A course that has none of them is judged halfway.
   days: [14, 28, 56, 84, 112, 168]
-  # How many of the most recently finished cohorts they are judged on.
+  # The fewest cohorts that they are judged on, starting from the most recently finished.
   cohorts: 24
+  # Older cohorts are added until this many held-out enrolments are judged.
+  people: 1500
   # The floor on the mean AUC over those days, which a first model must clear too.
   min_auc: 0.65
   # The most calibration error allowed, beyond what chance alone gives a sample of that size.

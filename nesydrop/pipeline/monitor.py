@@ -18,6 +18,7 @@ from nesydrop.evaluation.monitoring.published import (
 )
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.exports import published_dates, read_scores
+from nesydrop.pipeline.impact import without_help
 from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.retraining import check_training
 from nesydrop.pipeline.workspace import When, Workspace
@@ -47,7 +48,7 @@ class Monitoring:
 def monitor(workspace: Workspace, when: When) -> Monitoring:
     """Publishes report.html and review.json under monitor/<as-of date>/. A rerun gives the same alerts."""
     as_of, store, settings = workspace.as_of(when), workspace.store, workspace.settings.monitor
-    dataset = dataset_for(workspace, as_of)
+    dataset = without_help(workspace, dataset_for(workspace, as_of), as_of)
     version = serving_version(workspace, as_of, dataset)
     model = workspace.registry.load(version)
     drift = tuple(
