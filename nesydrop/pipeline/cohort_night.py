@@ -7,10 +7,11 @@ from importlib.metadata import version
 from typing import Any, TypedDict
 
 from nesydrop.cache import checksums
-from nesydrop.cohorts.snapshot import build_timeline, cut
+from nesydrop.cohorts.snapshot import Timeline, build_timeline, cut
 from nesydrop.interventions.contacts import opted_out
 from nesydrop.interventions.priority import priority_score
 from nesydrop.model.scoring import Scores, score_snapshot
+from nesydrop.pipeline.candidates import Kept
 from nesydrop.pipeline.cohort_data import listed_students
 from nesydrop.pipeline.contacts import stored_contacts
 from nesydrop.pipeline.data import roster_for
@@ -44,13 +45,18 @@ def publish_cohort(workspace: Workspace, plan: NightPlan, cohort: str) -> Publis
 
 
 def publish_cohorts(
-    workspace: Workspace, plan: NightPlan, cohorts: Sequence[str], *, resume: bool = False
+    workspace: Workspace,
+    plan: NightPlan,
+    cohorts: Sequence[str],
+    *,
+    resume: bool = False,
+    kept: Kept | None = None,
 ) -> tuple[list[Published], list[Exception]]:
     """Publish each in turn, so that one that fails holds back no other. Only an outage is raised.
 
     To `resume` is to skip those published already, and to try last any that failed or killed its task.
     """
-    publisher, published, errors = Publisher(workspace, plan), [], []
+    publisher, published, errors = Publisher(workspace, plan, kept), [], []
     if resume:
         outcomes = {cohort: publisher.stored.outcome(cohort) for cohort in cohorts}
         left = (cohort for cohort in cohorts if "edition" not in outcomes[cohort])
@@ -69,7 +75,8 @@ def publish_cohorts(
 class Publisher:
     """What a night's cohorts share is loaded once. Opt-outs are today's, not those known to the plan."""
 
-    def __init__(self, workspace: Workspace, plan: NightPlan) -> None:
+    def __init__(self, workspace: Workspace, plan: NightPlan, kept: Kept | None = None) -> None:
+        self.kept = kept or {}
         self.workspace, self.store, self.plan = workspace, workspace.store, plan
         self.stored = StoredPlan.of(self.store, plan)
         self.configuration = configuration = self.stored.configuration()
@@ -109,11 +116,14 @@ class Publisher:
             "report_url": self.workspace.link(f"{edition}/{REPORT}"),
         }
 
+    def _restore(self, cohort: str) -> tuple[Timeline, Scores]:
+        timeline = build_timeline(self.dataset.cohort(cohort), self.model.cohort_settings)
+        snapshot = cut(timeline, timeline.course.day_of(self.stored.as_of))
+        return timeline, score_snapshot(self.model, snapshot, self.stored.outputs(timeline.course))
+
     def _explain(self, cohort: str) -> tuple[Scores, CohortData]:
-        tables, checksum = self.dataset.cohort(cohort), self.configuration.model.checksum
-        course, timeline = tables.course, build_timeline(tables, self.model.cohort_settings)
-        snapshot = cut(timeline, course.day_of(self.stored.as_of))
-        scores = score_snapshot(self.model, snapshot, self.stored.outputs(course))
+        timeline, scores = self.kept.pop(cohort, None) or self._restore(cohort)
+        course, snapshot, checksum = timeline.course, scores.snapshot, self.configuration.model.checksum
         known = stored_risks(self.store, course, checksum)
         earlier = earlier_risks(scores, timeline, known)
         if snapshot.day >= max(known, default=0):
@@ -128,8 +138,8 @@ class Publisher:
             self.configuration.settings,
             str(self.plan["model_version"]),
             self.plan["data_version"],
-            roster=self.roster(course),
-            contacts=self.contacts(course),
+            roster=roster if len(roster := self.roster(course)) else None,
+            contacts=contacts if len(contacts := self.contacts(course)) else None,
         )
 
     def _write(self, scores: Scores, data: CohortData) -> tuple[str, Record]:

@@ -4,7 +4,7 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
@@ -43,6 +43,9 @@ from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.validate import plausibility
 
+if TYPE_CHECKING:
+    from nesydrop.pipeline.candidates import Kept
+
 log = logging.getLogger(__name__)
 
 MOST_TASKS = 16
@@ -73,7 +76,12 @@ class Night(TypedDict):
 
 
 def plan_night(
-    workspace: Workspace, as_of: When, data_version: str | None = None, *, is_backfill: bool = False
+    workspace: Workspace,
+    as_of: When,
+    data_version: str | None = None,
+    *,
+    is_backfill: bool = False,
+    kept: "Kept | None" = None,
 ) -> NightPlan:
     """Fix the night's data, model and settings, score each cohort, and decide whom staff are to contact."""
     from nesydrop.pipeline.candidates import score_cohorts
@@ -95,7 +103,7 @@ def plan_night(
     validation = {name: value for name, value in ingest.items() if name not in ("held_back", "report_url")}
     configuration = RunConfiguration(model=version, settings=workspace.settings, validation=validation)
     with workspace.scratch() as folder:
-        students, failed = score_cohorts(workspace, version, dataset, courses, day, folder)
+        students, failed = score_cohorts(workspace, version, dataset, courses, day, folder, kept)
         scored = [course for course in courses if course.name not in failed]
         caseload = by_cohort(decide_night(workspace, dataset, day, students, is_backfill).rows)
         for course in scored:

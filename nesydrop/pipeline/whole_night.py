@@ -3,6 +3,7 @@
 import logging
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nesydrop.pipeline.nights import Night, NothingToScore, finish_night, plan_night
 from nesydrop.pipeline.out_folder import check_out_folder
@@ -12,6 +13,9 @@ from nesydrop.pipeline.retraining import check_training, train
 from nesydrop.pipeline.stored_plan import failure_text
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.services.outage import ServiceDown
+
+if TYPE_CHECKING:
+    from nesydrop.pipeline.candidates import Kept
 
 log = logging.getLogger(__name__)
 
@@ -56,15 +60,16 @@ def score_night(
     """A cohort that fails is listed in the result, and the others are published."""
     if out:
         check_out_folder(out)
+    kept: Kept = {}
     try:
-        plan = plan_night(workspace, as_of, data_version)
+        plan = plan_night(workspace, as_of, data_version, kept=kept)
     except NothingToScore:
         expire(workspace, as_of)  # Between terms too.
         raise
     from nesydrop.pipeline.cohort_night import publish_cohorts
 
     if plan["cohorts"]:
-        publish_cohorts(workspace, plan, plan["cohorts"])
+        publish_cohorts(workspace, plan, plan["cohorts"], kept=kept)
     night = finish_night(workspace, plan, out)
     if night["published"]:
         expire(workspace, as_of)
