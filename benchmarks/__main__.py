@@ -73,6 +73,31 @@ def real(oulad: Path, scratch: Path) -> None:
     row("LIME and a plan for a student", ours, stock, f"{seconds['times_faster']:,.0f}x")
 
 
+def campus(oulad: Path, scratch: Path) -> None:
+    """Tutors' pages, and many small cohorts, each beside a night of OULAD."""
+    university = University(scratch / "oulad", oulad, OULAD_NIGHT)
+    university.steps()
+    row("OULAD: a whole night", reference := university.usual_night())
+
+    def beside_oulad(work: str, measured: object, seconds: float) -> None:
+        row(work, measured, f"OULAD: {reference.seconds:.2f} s", f"{seconds / reference.seconds:.2f}x")
+
+    night = university.usual_night(students_a_tutor=20)
+    sizes = [
+        page.stat().st_size for page in university.workspace.glob(".nesydrop/store/tutors/*/report.html")
+    ]
+    beside_oulad(f"With {len(sizes)} tutors' pages of up to {max(sizes) / 1e3:.0f} kB", night, night.seconds)
+    for cohorts, students in (200, 40), (2000, 50):
+        shape = ("--modules", cohorts, "--students", students, "--presentations", 2)
+        steps(
+            name := f"{cohorts:,} cohorts of {students}",
+            university := simulated(scratch / str(cohorts), *shape),
+        )
+        beside_oulad(f"{name}: a whole night", night := university.night_by_command(), night.seconds)
+        seconds = university.night_by_scheduler()
+        beside_oulad(f"{name}: the same under a scheduler", f"{seconds:.2f} s", seconds)
+
+
 def tenfold(_: Path, scratch: Path) -> None:
     """220 simulated cohorts of OULAD's mean size, with about 100 million click rows."""
     shape = ("--modules", 44, "--presentations", 5, "--students", 1480, "--resources", 290, "--activity", 1.1)
@@ -143,7 +168,7 @@ def every_interface(name: str, university: University) -> None:
     clicks = university.drop / "studentVle.csv"
     read = "import sys, time, pandas; t = time.time(); pandas.read_csv(sys.argv[1]); print(time.time() - t)"
     reading = statistics.median(last_line("-c", read, clicks) for _ in range(3))
-    night = sorted((university.night_by_command() for _ in range(3)), key=lambda timing: timing.seconds)[1]
+    night = university.usual_night()
     row(f"{name}: a whole night", night, f"`read_csv`: {reading:.2f} s", f"{night.seconds / reading:.1f}x")
     dags = university.night_by_dags()
     row(f"{name}: the same through the DAGs", dags, "", f"{dags.seconds - night.seconds:+.0f} s")
@@ -157,7 +182,7 @@ def every_interface(name: str, university: University) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (startup, step, compiled, demo, real, tenfold, mooc)}
+    parts = {part.__name__: part for part in (startup, step, compiled, demo, real, campus, tenfold, mooc)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "oulad", type=Path, help="the real OULAD as CSV files, as `nesydrop download` writes it"

@@ -74,8 +74,20 @@ class University:
         clicks.to_csv(drop / "studentVle_2.csv")
         return drop
 
-    def night_by_command(self) -> Timing:
-        return self.command("run", self.new_drop(), "--as-of", self.as_of)
+    def night_by_command(self, students_a_tutor: int | None = None) -> Timing:
+        """A night after the model's first, which also scores the earlier days of the trend."""
+        drop = self.new_drop()
+        if students_a_tutor:
+            rows = pd.read_csv(self.workspace / "out/scores.csv", dtype=str)[[*COHORT, "id_student"]]
+            tutors = rows.id_student.factorize()[0] // students_a_tutor
+            names = {"name": "Student " + rows.id_student, "email": rows.id_student + "@example.org"}
+            rows.assign(tutor=[f"tutor{n}" for n in tutors], **names).to_csv(drop / "roster.csv", index=False)
+        return self.command("run", drop, "--as-of", self.as_of)
+
+    def usual_night(self, students_a_tutor: int | None = None) -> Timing:
+        """The median of three."""
+        nights = (self.night_by_command(students_a_tutor) for _ in range(3))
+        return sorted(nights, key=lambda timing: timing.seconds)[1]
 
     def night_by_scheduler(self) -> float:
         return scheduled_night_seconds(self.workspace, self.new_drop(), self.as_of)

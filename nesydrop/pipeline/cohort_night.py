@@ -122,7 +122,7 @@ class Publisher:
         return timeline, score_snapshot(self.model, snapshot, self.stored.outputs(timeline.course))
 
     def _explain(self, cohort: str) -> tuple[Scores, CohortData]:
-        timeline, scores = self.kept.pop(cohort, None) or self._restore(cohort)
+        timeline, scores = self.kept.pop(cohort) if cohort in self.kept else self._restore(cohort)
         course, snapshot, checksum = timeline.course, scores.snapshot, self.configuration.model.checksum
         known = stored_risks(self.store, course, checksum)
         earlier = earlier_risks(scores, timeline, known)
