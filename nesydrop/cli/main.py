@@ -9,7 +9,7 @@ import traceback
 
 import typer
 
-from nesydrop.cli import drops, models, nights, workspace
+from nesydrop.cli import drops, models, nights, privacy, workspace
 from nesydrop.errors import NesyDropError
 
 EXTRAS = {
@@ -35,7 +35,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (workspace, drops, nights, models):
+for group in (workspace, drops, nights, models, privacy):
     app.add_typer(group.app)
 
 

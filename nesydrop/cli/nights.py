@@ -193,6 +193,11 @@ def reproduce(
         f"Exported risk {result.exported:.6f}, reproduced {result.reproduced:.6f}. The largest difference "
         f"among the cohort's {result.students:,} students is {result.largest_difference:.1e}."
     )
+    if not result.agrees and result.erased:
+        raise NesyDropError(
+            f"The scores differ because {result.erased:,} of the cohort's students have been erased since, "
+            "and each risk depends a little on classmates."
+        )
     if not result.agrees:
         raise NesyDropError(
             f"The scores differ. The export was made by nesydrop {result.release}: try with that."

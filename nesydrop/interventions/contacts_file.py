@@ -1,6 +1,7 @@
 """The reader of a contacts file. A bad row is reported, and holds back no other."""
 
 import csv
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -45,7 +46,8 @@ class ContactsFile:
 class Enrolments:
     """Who is in each cohort of a data version, read when first asked."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, erased: Container[str] = ()) -> None:
+        self.erased = erased
         self.courses = {course.name.casefold(): course for course in dataset.courses}
         self._dataset = dataset
         self._students: dict[str, frozenset[str]] = {}
@@ -66,6 +68,8 @@ def read_contacts(
     """
     rows, faults = _rows(path, settings)
     rows = rows.fillna("")
+    erased = {row for row, student in rows.id_student.items() if student in enrolments.erased}
+    rows, faults = rows.drop(index=list(erased)), {row: faults[row] for row in faults.keys() - erased}
     tomorrow = (today + timedelta(1)).isoformat()  # Today, for someone further east.
 
     def refuse(where: pd.Series, problem: str, shown: pd.Series) -> None:

@@ -10,7 +10,7 @@ AUDIT = "audit"
 
 
 def record_action(workspace: Workspace, action: str, detail: str) -> None:
-    """Call it before acting, so that nothing happens unrecorded. An entry is never changed or expired."""
+    """Call it before acting, so that nothing happens unrecorded. An entry never expires."""
     now = datetime.now(UTC)
     entry = {"time": now.isoformat(), "who": workspace.user, "action": action, "detail": detail}
     workspace.store.write_json(f"{AUDIT}/{now:%Y-%m-%dT%H%M%S.%f}-{uuid4().hex[:8]}.json", entry)

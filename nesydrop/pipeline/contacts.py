@@ -1,7 +1,7 @@
 """The store's record of contacts and opt-outs, and the inbox that feeds it."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -47,7 +47,7 @@ def opted_out_now(store: Store) -> frozenset[str]:
 
 def record_contacts(workspace: Workspace, path: Path, *, rebuild: bool = False) -> Recorded:
     """Record a file's sound rows. With `rebuild`, it stands in for records that were lost."""
-    enrolments = Enrolments(dataset_for(workspace, workspace.today))
+    enrolments = Enrolments(dataset_for(workspace, workspace.today), workspace.erased)
     file = read_contacts(path, enrolments, workspace.today, workspace.settings.tables)
     if rebuild:
         workspace.store.remove([COUNT])
@@ -59,7 +59,7 @@ def collect_inbox(workspace: Workspace, dataset: Dataset) -> list[str]:
 
     A file is deleted once all of it is recorded. Any other stays, to be tried again each night.
     """
-    store, settings, enrolments = workspace.store, workspace.settings, Enrolments(dataset)
+    store, settings, enrolments = workspace.store, workspace.settings, Enrolments(dataset, workspace.erased)
     entries = [entry for entry in store.list(INBOX) if not _is_clutter(entry.key)]
     files, done, faults = [], [], []
     for entry in sorted(entries, key=lambda entry: (entry.modified, entry.key)):
@@ -105,6 +105,18 @@ def forget_contacts(store: Store, people: Collection[str]) -> None:
     contacts = stored_contacts(store)
     store.write_json(COUNT, {"records": int((~contacts.id_student.isin(people)).sum())})
     _change(store, lambda contacts: contacts[~contacts.id_student.isin(people)])
+
+
+def mask_notes(store: Store, masked: Mapping[str, str]) -> None:
+    """Replace each of these notes."""
+
+    def update(record: Record | None) -> Record | None:
+        if not (record and masked):
+            return None
+        columns = record["columns"]
+        return {"columns": columns | {"note": [masked.get(note, note) for note in columns["note"]]}}
+
+    store.update_json(CONTACTS, update)
 
 
 def _add(store: Store, files: Sequence[pd.DataFrame]) -> int:

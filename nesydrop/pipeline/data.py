@@ -82,6 +82,13 @@ def roster_for(store: Store, as_of: date) -> pd.DataFrame:
     return pd.DataFrame(columns=ROSTER_COLUMNS, dtype="str")
 
 
+def stored_rosters(store: Store) -> pd.DataFrame:
+    """The distinct rows of every roster that is kept."""
+    keys = {Path(entry.key).name: entry.key for entry in store.list(ROSTERS)}  # The name is a hash.
+    rosters = [pd.read_parquet(io.BytesIO(store.read(key) or b"")) for key in keys.values()]
+    return pd.concat([pd.DataFrame(columns=ROSTER_COLUMNS, dtype="str"), *rosters]).drop_duplicates()
+
+
 def read_any_drop(workspace: Workspace, location: str, out: Path, as_of: date | None = None) -> Dataset:
     """A drop, validated and read into `out`. Nothing is stored."""
     from nesydrop.services.drops import local_drop
@@ -90,7 +97,13 @@ def read_any_drop(workspace: Workspace, location: str, out: Path, as_of: date | 
     settings = workspace.settings.tables
     with workspace.scratch() as scratch, local_drop(location, scratch, settings) as drop:
         return read_drop(
-            drop, out, settings, workspace.suites, as_of, workspace.settings.operations.time_zone
+            drop,
+            out,
+            settings,
+            workspace.suites,
+            as_of,
+            workspace.settings.operations.time_zone,
+            workspace.erased,
         )
 
 

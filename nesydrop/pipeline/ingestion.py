@@ -9,6 +9,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.alerts import notify
 from nesydrop.pipeline.audit import record_action
 from nesydrop.pipeline.data import Ingest, ingests, record_ingest, store_roster
+from nesydrop.pipeline.erasure import finish_erasure
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.reports.validation import write_validation_report
 from nesydrop.services.drops import local_drop
@@ -34,6 +35,7 @@ def validate(workspace: Workspace, drop: str | Path, as_of: When) -> str:
 def ingest(workspace: Workspace, drop: str | Path, as_of: When, override: str | None = None) -> Ingest:
     """Nothing that scoring reads changes until the whole version is in the DVC remote."""
     day = workspace.as_of(as_of)
+    finish_erasure(workspace)
     with workspace.scratch() as scratch:
         validation, report_url = _validate(workspace, str(drop), day, override, scratch)
         assert validation.dataset
@@ -76,6 +78,7 @@ def _validate(
             time_zone=workspace.settings.operations.time_zone,
             previous=previous,
             override=override,
+            erased=workspace.erased,
             cache=workspace.cache("clicks"),
         )
     page = write_validation_report(validation, scratch / "report")

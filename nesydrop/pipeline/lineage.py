@@ -31,6 +31,8 @@ class Reproduction:
     students: int
     largest_difference: float
     """In risk, over the whole cohort."""
+    erased: int = 0
+    """Classmates who have been erased since. Each student's risk depends a little on the others'."""
 
     @property
     def agrees(self) -> bool:
@@ -76,7 +78,9 @@ def reproduce(
         (out / MANIFEST).write_bytes(encode_record(manifest))
     difference = float((again - exported).abs().fillna(1).max())
     release, risks = manifest["nesydrop_version"], (exported[student], again.get(student, float("nan")))
-    return Reproduction(dataset.version, version.number, release, *risks, len(again), difference)
+    return Reproduction(
+        dataset.version, version.number, release, *risks, len(again), difference, manifest.get("erased", 0)
+    )
 
 
 def _find_export(

@@ -3,6 +3,7 @@
 import getpass
 import os
 import platform
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +15,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
+from filelock import FileLock
+
 from nesydrop.errors import NesyDropError
+from nesydrop.services.erasures import ErasedPeople
 from nesydrop.services.store import Store, open_store
 from nesydrop.settings import Settings
 from nesydrop.shipped import PARAMS, lay_out, shipped_suites
@@ -97,9 +101,29 @@ class Workspace:
         return folder
 
     def cache(self, name: str) -> Path:
-        folder = self.state / "cache" / name
+        folder = self._caches / name
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    @cached_property
+    def _caches(self) -> Path:
+        return self.empty_stale_cache()
+
+    def empty_stale_cache(self) -> Path:
+        """Whatever this worker cached before the last erasure goes, but for models."""
+        caches, epoch = self.state / "cache", self.erased.epoch
+        with FileLock(self.state / "cache.lock"):
+            if epoch and not (emptied := caches / f"after-{epoch}").exists():
+                for folder in set(caches.glob("*/")) - {caches / "models"}:
+                    shutil.rmtree(folder)
+                    folder.mkdir()
+                caches.mkdir(exist_ok=True)
+                emptied.touch()
+        return caches
+
+    @property
+    def erased(self) -> ErasedPeople:
+        return ErasedPeople.read(self.store)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

@@ -1,8 +1,9 @@
 """Data versions, tracked by DVC. Its remote holds each file once, however many versions share it."""
 
+import logging
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +20,8 @@ from nesydrop.errors import NesyDropError
 from nesydrop.services.outage import ServiceDown
 from nesydrop.services.store import Store
 from nesydrop.tables.dataset import Dataset
+
+log = logging.getLogger(__name__)
 
 REMOTE = "dvc"
 POINTERS = "data/versions"
@@ -44,12 +47,13 @@ class DataVersions:
                 if project.is_whole(pointer):
                     return
                 project.remove({_listing(pointer)})  # DVC takes a listing's presence for its files'.
-            self._store.write(_pointer(dataset.version), project.push(kept))
+            tables = shutil.copytree(kept, project.root / TABLES)
+            self._store.write(_pointer(dataset.version), project.push(tables))
 
     def open(self, version: str) -> Dataset:
         """The cache is checked and the index parsed once, and not again for each cohort."""
         if version not in self._opened or not self._opened[version].root.exists():
-            root = cached_folder(self._cache, version, lambda folder: self._pull(version, folder))
+            root = cached_folder(self._cache, version, lambda folder: self._fetch(version, folder))
             self._opened[version] = Dataset(root)
         os.utime(self._opened[version].root)  # The cache keeps what is in use.
         return self._opened[version]
@@ -77,28 +81,62 @@ class DataVersions:
             self._store.remove([_pointer(version)])
             shutil.rmtree(self._cache / version, ignore_errors=True)
 
+    def each(self) -> Iterator[Dataset]:
+        """Every version that can be read, oldest first, each until the next is asked for."""
+        with self._project() as project:
+            yield from self._checked_out(project)
+
+    def rewrite(self, change: Callable[[Dataset], bool]) -> int:
+        """Store again each version that `change` alters, and count them.
+
+        Then every object goes that no readable version uses, with any that a killed push left.
+        """
+        with self._project() as project:
+            before, pointers, count = project.all_objects(), [], 0
+            for dataset in self._checked_out(project):
+                if change(dataset):
+                    self._store.write(_pointer(dataset.version), project.push(dataset.root))
+                    count += 1
+                pointers.append(self._read_pointer(dataset.version))
+            project.remove(before - project.objects(*pointers))
+        return count
+
+    def _checked_out(self, project: "_Project") -> Iterator[Dataset]:
+        """One project serves them all, so a file that they share is fetched once."""
+        for version, _ in sorted(self.stored().items(), key=lambda item: item[1]):
+            try:
+                folder = self._pull(project, version)
+            except VersionDamaged as damage:
+                log.warning("%s", damage)
+            else:
+                yield Dataset(folder)
+                shutil.rmtree(folder.parent)
+
+    def _fetch(self, version: str, folder: Path) -> None:
+        with self._project() as project:
+            shutil.copytree(self._pull(project, version), folder, copy_function=shutil.copyfile)
+
     def _read_pointer(self, version: str) -> bytes:
         if (pointer := self._store.read(_pointer(version))) is None:
             raise NesyDropError(f"{self._store.url()} has no data version {version}. It may have expired.")
         return pointer
 
-    def _pull(self, version: str, folder: Path) -> None:
+    def _pull(self, project: "_Project", version: str) -> Path:
         from dvc.exceptions import DvcException
         from dvc_objects.errors import ObjectFormatError
 
         pointer = self._read_pointer(version)
-        with self._project() as project:
-            try:
-                project.pull(pointer, folder)
-            except (DvcException, ObjectFormatError) as error:
-                project.remove_damaged({_listing(pointer)})
-                project.remove_damaged(project.objects(pointer))
-                if project.is_whole(pointer):
-                    raise
-                raise VersionDamaged(
-                    f"The DVC remote {self._store.url(REMOTE)} has lost files of data version {version}. "
-                    "Ingest its drop again, or restore the store. Tonight's drop does not need it."
-                ) from error
+        try:
+            return project.pull(pointer)
+        except (DvcException, ObjectFormatError) as error:
+            project.remove_damaged({_listing(pointer)})
+            project.remove_damaged(project.objects(pointer))
+            if project.is_whole(pointer):
+                raise
+            raise VersionDamaged(
+                f"The DVC remote {self._store.url(REMOTE)} has lost files of data version {version}. "
+                "Ingest its drop again, or restore the store. Tonight's drop does not need it."
+            ) from error
 
     @contextmanager
     def _project(self) -> Iterator["_Project"]:
@@ -113,7 +151,10 @@ class DataVersions:
             (root / ".dvc").mkdir()
             core = {"no_scm": True, "remote": "store", "site_cache_dir": str(root / ".dvc" / "site")}
             try:
-                with Repo(str(root), config={"core": core, "remote": {"store": remote}}) as repo:
+                with Repo(
+                    str(root),
+                    config={"core": core, "cache": {"type": "hardlink,copy"}, "remote": {"store": remote}},
+                ) as repo:
                     yield _Project(repo, root)
             except (DvcException, BotoCoreError, ConnectionError) as error:
                 raise ServiceDown(f"The DVC remote {remote['url']} could not be used: {error}") from error
@@ -127,14 +168,18 @@ class _Project:
     root: Path
 
     def push(self, folder: Path) -> bytes:
-        shutil.copytree(folder, self.root / TABLES)
-        self.repo.add(str(self.root / TABLES))
-        self.repo.push(str(pointer := self.root / f"{TABLES}.dvc"))
+        """`folder` is in the project."""
+        self.repo.add(str(folder))
+        self.repo.push(str(pointer := folder.with_suffix(".dvc")))
         return pointer.read_bytes()
 
-    def pull(self, pointer: bytes, folder: Path) -> None:
+    def pull(self, pointer: bytes) -> Path:
+        """Its files are links to the project's cache, and are read-only."""
         self.repo.pull(target := self._target(pointer))
-        shutil.move(Path(target).with_name(TABLES), folder)
+        return Path(target).with_name(TABLES)
+
+    def all_objects(self) -> set[str]:
+        return set(self._remote.all())
 
     def objects(self, *pointers: bytes) -> set[str]:
         """The hashes of their listings, and of the files that those name."""

@@ -83,6 +83,9 @@ class Store(ABC):
         self.remove(key for key in keys if key.endswith(MANIFEST))
         self.remove(key for key in keys if not key.endswith(MANIFEST))
 
+    def discard_unfinished(self) -> None:  # noqa: B027
+        """Remove whatever killed writes have left outside the listing."""
+
     def read_json(self, key: str) -> Record | None:
         return self._decode(key, self.read(key))
 

@@ -78,6 +78,10 @@ class FolderStore(Store):
                     entries.append(Entry.of_file(path, self.root))
         return sorted(entries)
 
+    def discard_unfinished(self) -> None:
+        for path in set(self._staging().iterdir()) - {self._staging() / "lock"}:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
     def _staging(self) -> Path:
         (self.root / STAGING).mkdir(parents=True, exist_ok=True)
         return self.root / STAGING

@@ -1,7 +1,7 @@
 """The one way from a drop to a data version."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -32,10 +32,13 @@ def read_drop(
     suites: Path | None = None,
     as_of: date | None = None,
     time_zone: str = "UTC",
+    erased: Container[str] = (),
 ) -> Dataset:
     """The data version that `validate_drop` writes to `out`. A drop that it refuses is an error."""
     settings, suites = settings or TableSettings(), suites or shipped_suites()
-    validation = validate_drop(drop, out, as_of=as_of, suites=suites, settings=settings, time_zone=time_zone)
+    validation = validate_drop(
+        drop, out, as_of=as_of, suites=suites, settings=settings, time_zone=time_zone, erased=erased
+    )
     if validation.dataset is None:
         raise NesyDropError(validation.message())
     log.log(logging.DEBUG if validation.verdict == "accepted" else logging.WARNING, validation.message())
@@ -53,20 +56,21 @@ def validate_drop(
     previous: Dataset | None = None,
     override: str | None = None,
     cache: Path | None = None,
+    erased: Container[str] = (),
 ) -> Validation:
     """Check a drop and, only if it is accepted, write its data version to `out`.
 
     A faulty drop is refused, not raised. Without `as_of` it is read as history, and no night's feeds are
     judged. `override` is an operator's reason for accepting a blocked drop. It cannot accept one that cannot
     be read, and it releases no cohort that is held back. With a `cache`, click files that have not changed
-    since `previous` are not read again.
+    since `previous` are not read again. The rows of `erased` students are passed over.
     """
     checks = read_suites(suites)
     cache = cache if checks["studentVle"].adds_up else None
     context = version("nesydrop"), settings, time_zone, checks["studentVle"].checks
 
     def attempt(carryover: Carryover) -> Validation:
-        reader = DropReader(settings, checks, time_zone, as_of, carryover)
+        reader = DropReader(settings, checks, time_zone, as_of, carryover, erased)
         with scratch_beside(out) as scratch:
             reader.read(drop, scratch)
             if reader.errors:

@@ -1,7 +1,7 @@
 """The reader of a drop: each table is read, matched against those before it, checked and kept."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
@@ -66,8 +66,9 @@ class DropReader:
         time_zone: str,
         as_of: date | None,
         carryover: Carryover,
+        erased: Container[str] = (),
     ) -> None:
-        self._carryover = carryover
+        self._carryover, self._erased = carryover, erased
         self._settings, self._time_zone, self._as_of = settings, time_zone, as_of or date.max
         self._spellings = {name: suite.spellings for name, suite in suites.items()}
         self._indexes: dict[str, KeyIndex] = {}
@@ -254,7 +255,15 @@ class DropReader:
                     raw, table.lacking(absent), self._spellings[table.name], self._time_zone
                 )
                 in_our_words(batch.rows, self._settings)
-                yield replace(batch, raw=raw.drop_columns(list(table.private)))
+                yield self._without_erased(replace(batch, raw=raw.drop_columns(list(table.private))))
+
+    def _without_erased(self, batch: RowBatch) -> RowBatch:
+        """They go before any check, so that no finding quotes them."""
+        if "id_student" not in batch.rows:
+            return batch
+        students = batch.rows.id_student
+        erased = [student for student in students.cat.categories.tolist() if student in self._erased]
+        return batch.only(~students.isin(erased).to_numpy()) if erased else batch
 
     def _match(self, batch: RowBatch, table: str, column: str) -> np.ndarray:
         positions = self._indexes[table].positions(batch.rows)
