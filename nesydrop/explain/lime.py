@@ -6,8 +6,9 @@ and splits one cause into many small bars of either sign. So a factor's features
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ from nesydrop.settings.explain import ExplainSettings
 
 KERNEL_WIDTH = 0.75
 RIDGE_PENALTY = 1.0
+MOST_FIGURES = 2
 
 
 def surrogate_solver(same: np.ndarray) -> np.ndarray:
@@ -125,9 +127,6 @@ def factor_of(feature: Feature) -> Factor | None:
     return next((factor for factor in FACTORS if factor.holds(feature)), None)
 
 
-MOST_FIGURES = 2
-
-
 class FactorLime:
     """A sample keeps each factor as it is, or swaps it for that of the median on-track classmate.
 
@@ -190,14 +189,18 @@ class FactorLime:
             for bars in zip(*columns, strict=True)
         ]
 
-    def _words(self, factor: Factor, rows: np.ndarray) -> Iterator[tuple[str, str]]:
+    def _words(self, factor: Factor, rows: np.ndarray) -> list[tuple[str, str]]:
         """Each student's figures and the typical ones: the first few in which they differ."""
         values = [figure.values(self.scores.measures) for figure in factor.figures]
         usual = [f.word(typical(v[self._classmates])) for f, v in zip(factor.figures, values, strict=True)]
-        for own in np.column_stack(values)[rows].tolist():
+
+        @cache
+        def words(*own: float) -> tuple[str, str]:
             pairs = list(zip(map(Figure.word, factor.figures, own), usual, strict=True))
             shown = [pair for pair in pairs if pair[0] != pair[1]][:MOST_FIGURES] or pairs[:1]
-            yield ", ".join(pair[0] for pair in shown), ", ".join(pair[1] for pair in shown)
+            return ", ".join(pair[0] for pair in shown), ", ".join(pair[1] for pair in shown)
+
+        return [words(*own) for own in np.column_stack(values)[rows].round().tolist()]
 
     def _risks(self, rows: np.ndarray, same: np.ndarray) -> np.ndarray:
         swapped = torch.from_numpy(~same @ self.members).to(self.typical)

@@ -72,7 +72,7 @@ class Reasons:
                 return f"has handed in none of the {len(overdue)} pieces of work due"
             case Concern.LOW_MARKS:
                 return self._marks(situation)
-            case Concern.FALLING_MARKS:
+            case Concern.FALLING_MARKS if Concern.LOW_MARKS not in situation.concerns:
                 before, last = situation.marked[-2:]
                 others = f"the class averaged {last.class_mark:.0f} on the latest"
                 return f"marks fell from {before.mark:.0f} to {last.mark:.0f} ({others})"

@@ -29,6 +29,7 @@ WELL_BELOW = 0.6
 """Activity under this share of the on-track median is a concern."""
 MARKS_BELOW = 15
 MARKS_FALL = 10
+RECENT_MARKS = 3
 LATEST_DAYS = 21
 """Work later than this is hardly ever handed in, so no plan asks for it."""
 ACCEPTED_SHARE = 0.005
@@ -126,7 +127,7 @@ class Situation:
     def at_issue(self) -> Piece:
         """The work that the concern is about, if it is about work or marks."""
         if self.concern is Concern.LOW_MARKS:
-            return min(reversed(self.marked), key=lambda piece: piece.mark or 0)
+            return min(reversed(self.marked[-RECENT_MARKS:]), key=lambda piece: piece.mark or 0)
         if self.concern is Concern.FALLING_MARKS:
             return self.marked[-1]
         return self.latest_overdue
@@ -145,8 +146,9 @@ def overdue_work(measures: Measures) -> np.ndarray:
 
 
 def days_late(measures: Measures) -> np.ndarray:
-    """Students by assessments, for work that was handed in."""
-    return np.where(measures.coursework.submitted, measures.coursework.lateness, np.nan)
+    """Students by assessments, for work that was due and is in. Unlike the model's, it has no ceiling."""
+    work, deadline = measures.snapshot.work, measures.coursework.deadline
+    return np.where(work.banked | (deadline > measures.snapshot.day), np.nan, work.submitted - deadline)
 
 
 class Situations:
@@ -198,10 +200,10 @@ class Situations:
         latest = rowwise.last(np.where(self.overdue | self.done, self.overdue, np.nan)) == 1
         gaps = self.marks - scores.measures.coursework.mean_mark
         low = atoms.get("low_scores", False) | (rowwise.mean(gaps) <= -MARKS_BELOW)
-        # A fall counts only if the class did not share it, and it ends below the class.
-        fell = (np.maximum(_last_change(self.marks), _last_change(gaps)) <= -MARKS_FALL) & (
-            rowwise.last(gaps) < 0
-        )
+        # A fall counts if the class did not share it, it ends below the class, and it was not carried over.
+        change = np.maximum(_last_change(self.marks), _last_change(gaps))
+        carried = rowwise.last(np.where(np.isnan(gaps), np.nan, scores.snapshot.work.banked))
+        fell = (change <= -MARKS_FALL) & (rowwise.last(gaps) < 0) & (carried == 0)
         in_forum = activity.recently_by_group[:, list(ACTIVITY_GROUPS).index(FORUM)] > 0
         holds = {
             Concern.NOT_STARTED: unseen & (settled | away),

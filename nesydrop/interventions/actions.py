@@ -167,13 +167,12 @@ def _missing(situation: Situation) -> str:
     if not (overdue := situation.overdue) or situation.concern in (Concern.LOW_MARKS, Concern.FALLING_MARKS):
         return ""
     piece = situation.latest_overdue
-    others = f" or {counted(len(overdue) - 1, 'other piece')} of work" if len(overdue) > 1 else ""
-    until = (
-        f" You can still hand in {piece.name} until {spoken(piece.cutoff)}."
-        if piece.open and piece.cutoff
-        else ""
-    )
-    return f" I don't have {piece.dated}{others} from you.{until}"
+    told = f" I don't have {piece.dated} from you."
+    if len(overdue) > 1:
+        told = f" My records show {len(overdue)} pieces of work not handed in, including {piece.dated}."
+    if piece.open and piece.cutoff:
+        told += f" You can still hand that in until {spoken(piece.cutoff)}."
+    return told
 
 
 def work_table(situation: Situation) -> Table:

@@ -1,13 +1,12 @@
 """Many what-ifs at once, with the rest of the cohort held still."""
 
-import copy
 from collections.abc import Callable, Iterator
 from typing import cast
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array, hstack
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 from torch_geometric.data import HeteroData
 
@@ -32,8 +31,6 @@ class FrozenCohort:
         encoder = model.encoder
         self.features: Tensor = encoder.scaling(graph["student"].x)
         """Students by inputs, scaled."""
-        self._after_scaling = copy.deepcopy(encoder)
-        self._after_scaling.add_module("scaling", nn.Identity())
         inward = tuple(edge_type for edge_type in encoder.edge_types if edge_type[2] == "student")
         self._relations = {}
         for edge_type in inward:
@@ -51,7 +48,7 @@ class FrozenCohort:
 
     def risk_function(self, edges: csr_array) -> Callable[[Tensor], Tensor]:
         """For students with these edges: scaled [students, variants, inputs] to risks, differentiably."""
-        encoder = self._after_scaling
+        encoder = self.model.encoder
         neighbours, mask = (torch.from_numpy(part).to(self.model.device) for part in _padded(edges))
         gathered = [
             [part[:, neighbours].transpose(0, 1) for part in sources] if sources and edges.nnz else None
@@ -59,7 +56,7 @@ class FrozenCohort:
         ]
 
         def risk(features: Tensor) -> Tensor:
-            state = encoder.embed_students(features, self.graph.module)
+            state = encoder.embed_scaled(features, self.graph.module)
             for depth, (layer, sources) in enumerate(zip(self._layers, gathered, strict=True)):
                 query = layer.project(state, "student", "query")
                 if sources:

@@ -93,8 +93,10 @@ class Encoder(nn.Module):
         )
 
     def embed_students(self, raw: Tensor, module: str | None) -> Tensor:
+        return self.embed_scaled(self.scaling(raw), module)
+
+    def embed_scaled(self, scaled: Tensor, module: str | None) -> Tensor:
         """A module that was not trained on gets no offset, as a share of those in training do not."""
-        scaled = self.scaling(raw)
         if self.training and self.input_noise:
             scaled = scaled + self.input_noise * torch.randn_like(scaled)
         state = self.inputs["student"](scaled)

@@ -4,6 +4,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
@@ -144,6 +145,19 @@ def test_only_a_real_fall_in_marks_gets_support(told, marks, trigger):
     assert card.reason.startswith(
         "Marks fell from 85 to 62" if trigger != "none" else "No warning sign so far."
     )
+
+
+def test_missing_work_is_told_however_much_else_is_wrong(told):
+    card = told(day=90, online=range(71), marks=(75, None, 30), work=[("a", "4", 70, 10)])
+    assert "has not handed in quiz 1 (due 21 Oct)" in card.reason
+
+
+def test_a_peer_has_the_same_tutor(verdict):
+    scores = verdict({"a": 0.6, "mine": 0.1, "other": 0.1}, day=5)
+    roster = pd.DataFrame({"id_student": ["a", "mine", "other"], "tutor": ["Ann", "Ann", "Bo"]})
+    student = explain_cohort(scores, ExplainSettings(lime_samples=64)).students[0]
+    cases = route(scores).loc[[0]].assign(raised=True)
+    assert Actions(scores, cases, frozenset(), 3, roster).of(student).peers == ("mine",)
 
 
 def test_support_with_marks_starts_from_the_weakest(told):

@@ -127,7 +127,7 @@ def real_model(oulad_dataset):
     return train_on_courses(oulad_dataset, courses, date(2014, 10, 1), Settings()).model
 
 
-@pytest.mark.parametrize("night", [date(2014, 10, 22), date(2014, 11, 26), date(2015, 3, 18)], ids=str)
+@pytest.mark.parametrize("night", [date(2014, 10, 22), date(2014, 11, 26), date(2015, 5, 20)], ids=str)
 def test_real_cards_tell_one_true_story(real_model, oulad_dataset, night):
     seen = read_night(real_model, oulad_dataset, night)
     assert len(seen) >= 4

@@ -111,8 +111,9 @@ class Planner:
         for piece in (piece for piece in hand_in if piece.overdue):
             cutoff = f", which is accepted until {spoken(piece.cutoff)}" if piece.cutoff else ""
             steps.append(f"Hand in {piece.dated}{cutoff}")
-        if coming := [f"{p.name} by {spoken(p.deadline)}" for p in hand_in if p.coming and p.deadline]:
-            steps.append(f"Hand in {listed(coming)}")
+        for deadline in sorted({piece.deadline for piece in hand_in if piece.coming and piece.deadline}):
+            names = [piece.name for piece in hand_in if piece.deadline == deadline]
+            steps.append(f"Hand in {listed(names)} by {spoken(deadline)}")
         if days_online > (situation.concern in (Concern.NOT_STARTED, Concern.AWAY)):
             span = counted(open_days, "day" if open_days == days else "open day")
             steps.append(f"Study online on {days_online} of the next {span}")
