@@ -3,6 +3,9 @@
 Nobody has missed either kind. Validation names them, and the features pass over them.
 """
 
+from collections import Counter
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
@@ -35,21 +38,23 @@ def suspect_assessments(
     course: Course, assessments: pd.DataFrame, students: pd.DataFrame, submissions: pd.DataFrame, day: int
 ) -> dict[str, str]:
     """Why each is suspect on `day`, by id_assessment. `students` has one row each, with its registration."""
-    work = assessments[(assessments.assessment_type != EXAM) & ~assessments.optional]
-    deadline = work.date.to_numpy(float)
-    enrolled = students[~(students.date_unregistration <= day)]
-    joined = np.sort(enrolled.date_registration.fillna(-np.inf).to_numpy(float))
+    deadline, ids = assessments.date.to_numpy(float), assessments.id_assessment.tolist()
+    stayed = ~(students.date_unregistration.to_numpy(float) <= day)
+    joined = np.sort(np.nan_to_num(students.date_registration.to_numpy(float)[stayed], nan=-np.inf))
     owing = np.where(deadline <= day, np.searchsorted(joined, deadline), 0)
-    known = submissions[
-        ~(submissions.date_submitted > day) & submissions.id_student.isin(enrolled.id_student)
-    ]
-    counts = known.groupby("id_assessment").id_student.nunique()
-    handed_in = counts.reindex(work.id_assessment, fill_value=0).to_numpy()
+    enrolled = set(compress(students.id_student.tolist(), stayed))
+    attempts = zip(submissions.id_assessment.tolist(), submissions.id_student.tolist(), strict=True)
+    known = set(compress(attempts, ~(submissions.date_submitted.to_numpy(float) > day)))
+    counts = Counter(item for item, student in known if student in enrolled)
+    handed_in = np.array([counts[item] for item in ids], int)
     wrong = misdated(deadline, course)
+    is_set = (assessments.assessment_type.to_numpy() != EXAM) & ~assessments.optional.to_numpy(bool)
     reasons = {}
-    for at in np.flatnonzero(wrong | neglected(handed_in, owing, work.weight.to_numpy(float))):
+    for at in np.flatnonzero(
+        is_set & (wrong | neglected(handed_in, owing, assessments.weight.to_numpy(float)))
+    ):
         due = course.date_of(int(deadline[at]))
-        reasons[work.id_assessment.iloc[at]] = (
+        reasons[ids[at]] = (
             f"its deadline is outside the course, which runs from {course.start} to {course.end}"
             if wrong[at]
             else f"it was due on {due}, and {handed_in[at]:,} of {owing[at]:,} students have handed it in"

@@ -53,6 +53,16 @@ def empty_file(tables, folder):
     return folder
 
 
+@fault("closures.csv", "empty")
+def empty_file_of_an_optional_table(tables, folder):
+    (folder / "closures.csv").touch()
+
+
+@fault("studentDeadline.csv", "no such assessment")
+def extensions_of_no_assessment(tables, folder):
+    tables["studentDeadline"] = tables["studentAssessment"].head(3).assign(id_assessment="gone", date="80")
+
+
 @fault("studentVle.csv", "column date", "wrong type", "row 2 has '05/10/2024'")
 def ambiguous_dates_for_days(tables, folder):
     tables["studentVle"]["date"] = "05/10/2024"

@@ -60,6 +60,9 @@ def short(clean_tables, tmp_path_factory):
     """The clean tables with fewer clicks, and the rows that they are stored as."""
     first = clean_tables["studentVle"].groupby(["code_module", "code_presentation"]).head(1000)
     tables, folder = clean_tables | {"studentVle": first}, tmp_path_factory.mktemp("short")
+    tables["studentDeadline"] = tables["studentAssessment"].filter(like="id_").head(20).assign(date="99")
+    tables["closures"] = tables["courses"].filter(like="code_").tail(2)
+    tables["closures"][["start_date", "end_date"]] = ["2024-12-20", "2024-12-31"]
     return tables, stored_rows(read_drop(write(tables, folder / "drop"), folder / "out"), folder / "back")
 
 
@@ -69,8 +72,8 @@ def stored_rows(dataset, folder):
     return {name: set(rows.to_csv(index=False).splitlines()) for name, rows in frames.items()}
 
 
-@pytest.mark.parametrize("table", TABLES)
-@settings(max_examples=3)
+@pytest.mark.parametrize("table", [*TABLES, "studentDeadline", "closures"])
+@settings(max_examples=2)
 @given(
     place=st.integers(0, 1000),
     junk=st.sampled_from([b'"', b"\0", b"\xff", b",", b",,,x", b"\n", b'"\n"', b"=1+1", b"e99", b"\r", b";"]),

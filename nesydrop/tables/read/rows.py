@@ -232,8 +232,8 @@ def raw_batches(
             queue.appendleft(part)
         except NotThisTableError as error:
             others.append(error)
-            is_part = is_plainly_named(part.name, table.name) and part.path.stat().st_size
-            if is_part or (len(others) == len(parts) and not table.optional):
+            is_part, is_all = is_plainly_named(part.name, table.name), len(others) == len(parts)
+            if (is_part and (is_all or part.path.stat().st_size)) or (is_all and not table.optional):
                 raise
             title = f"left out, because {error.finding.title}"
             remedy = f"If it is a part of {table.name}, send it again."
