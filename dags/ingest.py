@@ -31,6 +31,7 @@ def arrival(context: Context) -> dict[str, Any]:
 
 
 def alert_on_late_drop(context: Context) -> None:
+    from nesydrop.pipeline.fixed_addresses import honour_inbox
     from nesydrop.services.outage import ServiceDown
 
     try:
@@ -38,6 +39,7 @@ def alert_on_late_drop(context: Context) -> None:
     except ServiceDown as outage:
         reason = str(outage)
     alert(f"The drop for {tonight(context).as_of} is late", reason, context["ti"].log_url)
+    honour_inbox(workspace)
 
 
 @task(max_active_tis_per_dag=1, execution_timeout=timedelta(hours=operations.drop_deadline_hours))
@@ -58,6 +60,7 @@ def wait_for_drop() -> bool:
 
 @task(outlets=[DATA_VERSION], trigger_rule="one_success", max_active_tis_per_dag=1)
 def store_drop(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str, Any]:
+    from nesydrop.pipeline.fixed_addresses import honour_inbox
     from nesydrop.pipeline.ingestion import DropRefused, ingest
     from nesydrop.services.drops import DropIncomplete
 
@@ -69,6 +72,7 @@ def store_drop(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str,
         stored = ingest(workspace.used_by(person), found["drop"], night.as_of, params["override"])
     except DropRefused as refusal:
         link_to(refusal.report_url)
+        honour_inbox(workspace)
         raise
     link_to(stored["report_url"])
     outlet_events[DATA_VERSION].extra = asdict(night) | {"data_version": stored["data_version"]}

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from nesydrop.interventions.contacts import opted_out
 from nesydrop.pipeline.cases import stored_ledger
-from nesydrop.pipeline.contacts import stored_contacts
+from nesydrop.pipeline.contacts import INBOX, collect_inbox, stored_contacts
+from nesydrop.pipeline.data import dataset_for, ingests
 from nesydrop.pipeline.exports import BOOKMARK, INDEX, TONIGHT, cohort_prefix, current_edition
 from nesydrop.pipeline.opt_outs import NAMED_BY_TUTORS, withhold
 from nesydrop.pipeline.stored_plan import StoredPlan
@@ -118,6 +119,13 @@ def record_files(store: Store) -> dict[str, bytes]:
     cases = stored_ledger(store).cases().sort_values(["opened_on", "case_id"])
     frames = {CASES: cases, CONTACTS: stored_contacts(store)}
     return {name: csv_bytes(frame, SHARED_FILES[name]) for name, frame in frames.items()}
+
+
+def honour_inbox(workspace: Workspace) -> None:
+    """For a night with no drop to score, on which an opt-out must still take effect."""
+    if workspace.store.list(INBOX) and ingests(workspace.store):
+        collect_inbox(workspace, dataset_for(workspace, workspace.today))
+        honour_contacts(workspace.store)
 
 
 def honour_contacts(store: Store) -> None:

@@ -5,6 +5,8 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nesydrop.errors import NesyDropError
+from nesydrop.pipeline.fixed_addresses import honour_inbox
 from nesydrop.pipeline.nights import Night, NothingToScore, finish_night, plan_night
 from nesydrop.pipeline.out_folder import check_out_folder
 from nesydrop.pipeline.promotion import ApprovalNeeded, ChallengerRefused, promote
@@ -28,7 +30,11 @@ def run_night(
     day = workspace.as_of(as_of)
     if out:
         check_out_folder(out)
-    data_version = ingest(workspace, drop, day, override)["data_version"]
+    try:
+        data_version = ingest(workspace, drop, day, override)["data_version"]
+    except NesyDropError:
+        honour_inbox(workspace)
+        raise
     failed = {}
     try:
         learn_if_due(workspace, day, data_version)

@@ -15,7 +15,7 @@ from nesydrop.pipeline.contacts import collect_inbox
 from nesydrop.pipeline.ingestion import ingest
 from nesydrop.pipeline.nights import NothingToScore, finish_night, plan_night
 from nesydrop.pipeline.retention import expire
-from nesydrop.pipeline.whole_night import score_night
+from nesydrop.pipeline.whole_night import run_night, score_night
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.reports.tutors.report import tutor_folder
 from tests.pipeline.workspaces import COHORTS, FIRST_NIGHT, latest_exports, naming, with_settings
@@ -74,6 +74,13 @@ def test_an_opt_out_reaches_every_edition_even_when_nothing_can_be_scored(reques
     assert naming(served.store, student.id_student) == []
     assert latest_exports(served.store, tmp_path)[COHORTS[0]]["as_of"] == str(FIRST_NIGHT)
     assert published(served, "contacts.csv").outcome.tolist() == ["opted_out"]
+
+
+def test_an_opt_out_does_not_wait_for_a_sound_drop(served, as_of, tmp_path):
+    opt_out(served, student := first_listed(served))
+    with pytest.raises(NesyDropError):
+        run_night(served, tmp_path / "no such drop", as_of)
+    assert naming(served.store, student.id_student) == []
 
 
 @pytest.mark.parametrize("published_first", [False, True])
