@@ -22,7 +22,7 @@ class Analysis:
     """A drop, as it stood at the end of `as_of`. Nothing is stored, registered or published.
 
     With a `workspace`, its settings and the model that serves that date are used. Without one, a model is
-    trained on the drop's finished presentations when it is first needed.
+    trained on the drop's finished presentations when it is first needed. With none, the starter serves.
     """
 
     def __init__(self, drop: str | Path, as_of: When = None, workspace: str | Path | None = None) -> None:
@@ -44,7 +44,7 @@ class Analysis:
         workspace = self._workspace
         if self._serves:
             return workspace.registry.load(serving_version(workspace, self.as_of, self.dataset))
-        courses = require_training_courses(self.dataset, self.as_of)
+        courses = require_training_courses(self.dataset, self.as_of, workspace.settings)
         return train_on_courses(self.dataset, courses, self.as_of, workspace.settings).model
 
     def score(self, cohort: str) -> pd.DataFrame:

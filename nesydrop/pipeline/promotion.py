@@ -7,6 +7,7 @@ from typing import TypedDict
 from nesydrop.cache import content_hash
 from nesydrop.cohorts.labels import finished_courses
 from nesydrop.errors import NesyDropError
+from nesydrop.model.starter import has_starter
 from nesydrop.pipeline.audit import record_action
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.services.mlflow.registry import CARDS, ModelVersion, Standing, Verdict
@@ -85,7 +86,10 @@ def _next_step(newest: ModelVersion | None, as_of: date) -> str:
 
 
 def gate(workspace: Workspace, model_version: int | None = None) -> GateResult:
-    """Judge a version, by default the newest, against the model that serves its as-of date."""
+    """Judge a version, by default the newest, against the model that serves its as-of date.
+
+    Until one of the institution's own does, that is the starter, which a refusal leaves serving.
+    """
     version = workspace.registry.version(model_version)
     rival = find_serving(workspace, version.as_of, workspace.versions.open(version.data_version))
     serves = rival and rival.number == version.number
@@ -95,6 +99,11 @@ def gate(workspace: Workspace, model_version: int | None = None) -> GateResult:
         workspace.registry.tag(
             version.number, verdict=verdict, gate="passed" if verdict.passed else "refused"
         )
+    if not verdict.passed and not _own(rival) and (starter := _starter_after(workspace, version)):
+        try:
+            log.info("%s", promote(workspace, starter.number, unattended=True)["message"])
+        except ApprovalNeeded as reason:
+            log.warning("%s", reason)
     return {
         "model_version": version.number,
         "passed": verdict.passed,
@@ -121,7 +130,7 @@ def promote(workspace: Workspace, model_version: int | None = None, unattended: 
     now = datetime.now(UTC).isoformat(timespec="microseconds")
     champion = registry.champion()  # Judging takes a while, and another run may have finished meanwhile.
     how = "automatically" if unattended else "by approval"
-    if champion and version.as_of < champion.as_of:
+    if champion and version.as_of < champion.as_of and (version.is_starter or not champion.is_starter):
         record_action(workspace, "promotion", f"Version {number}, for backfills only, {how}.")
         registry.tag(number, promoted_at=now, standing=Standing.PROMOTED)
         return _move(
@@ -170,13 +179,17 @@ def rollback(workspace: Workspace, to: int | None = None) -> Move:
     if not (champion := registry.champion()):
         raise NesyDropError("There is no champion yet, so there is nothing to roll back.")
     if not (target := to or champion.replaced):
-        raise NesyDropError(f"Version {champion.number} is the first champion: there is none to go back to.")
+        if champion.is_starter or not (starter := _starter_after(workspace, champion)):
+            raise NesyDropError(
+                f"Version {champion.number} is the first champion: there is none to go back to."
+            )
+        target = starter.number
     if target == champion.number:
         raise NesyDropError(f"Version {target} is already the champion.")
     if not to and (earlier := registry.version(target)).is_rejected:
         standing = earlier.standing.replace("_", " ")
         raise NesyDropError(f"Version {target} was itself {standing}. To return to it, add --to {target}.")
-    if not registry.version(target).promoted_at:
+    if not (registry.version(target).promoted_at or registry.version(target).is_starter):
         raise NesyDropError(f"Version {target} has never served. Use `nesydrop promote {target}`.")
     record_action(workspace, "rollback", f"Version {target} in place of version {champion.number}.")
     registry.tag(champion.number, standing=Standing.ROLLED_BACK)
@@ -197,25 +210,36 @@ def current_verdict(
     verdict = version.verdict
     return (
         verdict
-        if verdict and (verdict.against, verdict.limits) == (rival and rival.number, _limits(workspace))
+        if verdict and (verdict.against, verdict.limits) == (_own(rival), _limits(workspace))
         else None
     )
 
 
-def _judge(workspace: Workspace, version: ModelVersion, rival: ModelVersion | None) -> Verdict:
-    from nesydrop.evaluation.gate import run_checks
-    from nesydrop.pipeline.challenger import held_out_rows
+def _own(version: ModelVersion | None) -> int | None:
+    """Its number, unless it is the starter, which is the same rival whether it is registered yet or not."""
+    return version.number if version and not version.is_starter else None
 
-    share = min(version.holdout_share, (rival or version).holdout_share)
-    rows = held_out_rows(workspace, workspace.registry.folder(version), version, share)
-    rival_rows = held_out_rows(workspace, workspace.registry.folder(rival), version, share) if rival else None
-    checks = run_checks(rows, rival_rows, workspace.settings.promotion)
-    passed = all(check.passed for check in checks)
+
+def _starter_after(workspace: Workspace, version: ModelVersion) -> ModelVersion | None:
+    """The starter, registered with its card, to stand in for `version`. None if that is too early for it."""
+    from nesydrop.pipeline.challenger import publish_card, register_starter
+
+    if not has_starter(workspace.settings, version.as_of):
+        return None
+    starter = register_starter(workspace, workspace.versions.open(version.data_version), version.as_of)
+    if not workspace.store.list(f"{CARDS}/{starter.number}"):
+        publish_card(workspace, starter)
+    return starter
+
+
+def _judge(workspace: Workspace, version: ModelVersion, rival: ModelVersion | None) -> Verdict:
+    """Also puts the verdict on the version's card."""
+    from nesydrop.pipeline.challenger import judge, publish_card
+
+    record = judge(workspace, version, rival if _own(rival) else None)
+    publish_card(workspace, version, record)
     return Verdict(
-        passed=passed,
-        against=rival.number if rival else None,
-        reasons=tuple(check.reason for check in checks if check.passed == passed),
-        limits=_limits(workspace),
+        passed=record.passed, against=_own(rival), reasons=record.reasons, limits=_limits(workspace)
     )
 
 

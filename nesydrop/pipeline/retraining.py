@@ -8,13 +8,15 @@ from typing import Literal, TypedDict
 from filelock import FileLock
 
 from nesydrop.cache import content_hash
-from nesydrop.cohorts.labels import cohort_key, finished_courses
+from nesydrop.cohorts.labels import cohort_key, finished_courses, training_fault
 from nesydrop.errors import NesyDropError
 from nesydrop.model.preset import configured_preset
+from nesydrop.model.starter import has_starter, starter_key
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.promotion import current_verdict, find_serving
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.services.mlflow.registry import CARDS, ModelVersion, Standing
+from nesydrop.settings import Settings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
@@ -42,9 +44,10 @@ def check_training(workspace: Workspace, as_of: When, data_version: str | None =
     """Loads neither clicks nor torch, so the nights with nothing to learn cost seconds."""
     day = workspace.as_of(as_of)
     dataset = dataset_for(workspace, day, data_version)
-    if not (courses := training_courses(dataset, day)):
-        return {"action": "skip", "reason": NOTHING_FINISHED.format(as_of=day), "model_version": None}
+    courses = training_courses(dataset, day)
     serving, champion = find_serving(workspace, day, dataset), workspace.registry.champion()
+    if not courses and (not has_starter(workspace.settings, day) or (serving and not serving.is_starter)):
+        return {"action": "skip", "reason": NOTHING_FINISHED.format(as_of=day), "model_version": None}
     twin = _twin(workspace, day, _key(workspace, dataset, courses))
 
     def check(
@@ -82,7 +85,7 @@ def train(workspace: Workspace, as_of: When, data_version: str | None = None, fo
     """Train, evaluate and register a challenger, unless one has the same data and settings."""
     day = workspace.as_of(as_of)
     dataset = dataset_for(workspace, day, data_version)
-    courses = require_training_courses(dataset, day)
+    courses = require_training_courses(dataset, day, workspace.settings)
     key = _key(workspace, dataset, courses)
     # A second run on this machine waits, and then finds the first one's model.
     with FileLock(workspace.state / "training.lock"):
@@ -90,13 +93,14 @@ def train(workspace: Workspace, as_of: When, data_version: str | None = None, fo
         if not version:
             from nesydrop.pipeline.challenger import make_challenger
 
-            log.info("Training on %s cohorts that had finished by %s.", len(courses), day)
+            if courses:
+                log.info("Training on %s cohorts that had finished by %s.", len(courses), day)
             version = make_challenger(workspace, dataset, courses, day, key)
     # The card needs the version's number, so a crash can leave a version without one.
     if not workspace.store.list(card := f"{CARDS}/{version.number}"):
         from nesydrop.pipeline.challenger import publish_card
 
-        publish_card(workspace, version, card)
+        publish_card(workspace, version)
         log.info("Model card: %s", workspace.link(f"{card}/model_card.html"))
     metrics = {
         name: value for name, value in workspace.registry.metrics(version).items() if "held_out" in name
@@ -109,8 +113,9 @@ def train(workspace: Workspace, as_of: When, data_version: str | None = None, fo
     }
 
 
-def require_training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
-    if not (courses := training_courses(dataset, as_of)):
+def require_training_courses(dataset: Dataset, as_of: date, settings: Settings) -> tuple[Course, ...]:
+    """There may be none where the starter can stand in."""
+    if not (courses := training_courses(dataset, as_of)) and not has_starter(settings, as_of):
         raise NesyDropError(
             f"{NOTHING_FINISHED.format(as_of=as_of)} Add a finished presentation to the drop."
         )
@@ -118,11 +123,11 @@ def require_training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...
 
 
 def training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
-    """The finished cohorts, but for any whose clicks are missing: it would teach that silence is harmless."""
+    """The finished cohorts, but for any whose feeds have a hole."""
     courses = []
     for course in finished_courses(dataset, as_of):
         # Many courses fall quiet in their last weeks, which is no fault.
-        if fault := dataset.feed_fault(course.name, course.length * 3 // 4):
+        if fault := training_fault(dataset, course, course.length * 3 // 4):
             log.warning("%s is left out of training: %s.", course.name, fault)
         else:
             courses.append(course)
@@ -131,6 +136,8 @@ def training_courses(dataset: Dataset, as_of: date) -> tuple[Course, ...]:
 
 def _key(workspace: Workspace, dataset: Dataset, courses: tuple[Course, ...]) -> str:
     """Equal keys mean the same data, settings and preset, and a release that measures features alike."""
+    if not courses:
+        return starter_key(workspace.settings)
     model = workspace.settings.model
     cohorts = [cohort_key(dataset, course, workspace.settings.cohorts) for course in courses]
     return content_hash(cohorts, model, configured_preset(model), metadata.version("nesydrop"))
@@ -152,8 +159,9 @@ def _rejected_since(
     workspace: Workspace, serving: ModelVersion, courses: tuple[Course, ...]
 ) -> ModelVersion | None:
     """A person's no outlasts a late result or an old cohort coming or going, which bring back a near copy."""
-    latest = max(course.end for course in courses)
+    latest = max((course.end for course in courses), default=date.max)
+    since = 0 if serving.is_starter else serving.number  # The starter is registered only once it is needed.
     for version in reversed(workspace.registry.versions()):
-        if version.is_rejected and version.number > serving.number and version.outcomes_through >= latest:
+        if version.is_rejected and version.number > since and version.outcomes_through >= latest:
             return version
     return None

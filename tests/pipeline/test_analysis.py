@@ -30,8 +30,8 @@ def test_the_guides_example_gives_the_exported_risk_and_reason(served, drop, mon
 
 
 def test_without_a_workspace_it_learns_only_from_what_had_finished(drop):
-    with pytest.raises(NesyDropError, match="No presentation had ended"):
-        Analysis(drop, "2022-12-01").score("AAA_2022J")
+    assert Analysis(drop, "2022-12-01").model.starter
     night = Analysis(drop, "2023-12-01")
     assert night.cohorts == ["AAA_2023J", "BBB_2023J"]
+    assert not night.model.starter
     assert night.score("AAA_2023J").risk.std() > 0.05

@@ -44,15 +44,15 @@ def shuffled_drop(tmp_path_factory, drop):
     return folder
 
 
-def test_a_first_model_trained_on_shuffled_labels_is_refused(workspace, shuffled_drop, as_of):
+def test_a_first_model_trained_on_shuffled_labels_is_refused_and_the_starter_serves(
+    workspace, shuffled_drop, as_of
+):
     ingest(workspace, shuffled_drop, as_of)
     learn_if_due(workspace, as_of)
-    assert workspace.registry.champion() is None
+    assert workspace.registry.champion().is_starter
     tags = workspace.tracking.client.get_model_version("nesydrop", "1").tags
     assert tags["gate"] == "refused"
     assert "under the floor" in tags["verdict"]
-    with pytest.raises(NoChampion, match=r"no champion yet\. The gate refused version 1\. Mean AUC"):
-        score_night(workspace, as_of)
     assert check_training(workspace, as_of)["action"] == "skip"
     assert check_training(with_settings(workspace, promotion={"min_auc": 0.6}), as_of)["action"] == "gate"
 
@@ -77,8 +77,6 @@ def test_approval_promotion_and_a_rollback_that_restores_the_scores_exactly(serv
         name: (served.root / "first" / name).read_bytes() for name in ("scores.csv", "interventions.csv")
     }
     assert check_training(served, FIRST_NIGHT)["action"] == "skip"
-    with pytest.raises(NesyDropError, match="first champion"):
-        rollback(served)
 
     served = with_settings(
         served, model={"seed": 7}, promotion={"auc_tolerance": 0.1, "needs_approval": True}
@@ -186,10 +184,10 @@ def test_a_backfill_gets_a_model_without_later_outcomes_and_leaves_the_champion(
     assert [check_training(served, day)["action"] for day in (A_YEAR_BEFORE, as_of)] == ["skip", "skip"]
 
 
-def test_with_nothing_finished_there_is_nothing_to_learn(served):
-    assert check_training(served, "2022-12-01")["action"] == "skip"
-    with pytest.raises(NesyDropError, match="No presentation had ended"):
-        train(served, "2022-12-01")
+def test_a_backfill_from_before_any_outcome_gets_the_starter_and_leaves_the_champion(served):
+    learn_if_due(served, night := date(2022, 12, 1))
+    assert serving_version(served, night, dataset_for(served, night)).is_starter
+    assert served.registry.champion().number == 1
 
 
 def test_training_logs_its_settings_curves_metrics_and_data_version(served):

@@ -67,6 +67,11 @@ class Origin(BaseModel):
     checksum: str
     run_url: str
 
+    @property
+    def is_starter(self) -> bool:
+        """Whether it is the shipped model, which learned from none of the institution's cohorts."""
+        return not self.cohorts
+
 
 class ModelVersion(Origin):
     number: int
