@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from nesydrop.reports.pages import render
 
 LABELS = {term.value: term.label for terms in (Intervention, Severity, Status, Outcome) for term in terms}
 CHECK_IN_STEP = "Ask whether they are still with us"
+ISO_DATE = re.compile(r"(?:(?<= on )|(?<= since ))\d{4}-\d\d-\d\d")
 Values = dict[str, Any]
 
 
@@ -94,7 +96,7 @@ class CohortCards:
         """Without an action there is no plan either: nobody should contact this student."""
         values: Values = {
             "reason": card.reason,
-            "note": card.case.status_note,
+            "note": ISO_DATE.sub(lambda day: spoken(date.fromisoformat(day[0])), card.case.status_note),
             "order": card.priority_note,
             "trend": [None if risk is None else self._percent(risk) for risk in card.trend],
             "forecast": [percent(chance, 1) for chance in card.forecast],
