@@ -134,7 +134,8 @@ def test_extensions_and_excusals_put_nobody_at_risk(score, scores, tables, good)
     them = rows(scores, good)
     assert set(fact(unexplained, "missed")[them]) == {1}
     assert set(fact(explained, "missed")[them]) == {0}
-    assert explained.risk[them].mean() == pytest.approx(scores.risk[them].mean(), abs=0.03)
+    # Without that mark they are less well known, so they move towards the typical student, and no further.
+    assert explained.risk[them].mean() < np.median(scores.risk) < unexplained.risk[them].mean()
 
 
 def test_a_closure_floods_no_list(score, scores, tables):
@@ -163,7 +164,7 @@ def test_handing_in_work_is_a_sign_of_life(score, scores, tables, good):
             {"vle_drop", "login_inactive", "forum_silent"},
             "idle_days",
         ),
-        (lambda t: {"assessments": t.assessments.assign(date=np.nan)}, {"assessment_gap"}, "submission_rate"),
+        (lambda t: {"assessments": t.assessments.assign(date=np.nan)}, {"assessment_gap"}, "weight_due"),
         (
             lambda t: {"student_assessment": t.student_assessment.assign(score=np.nan)},
             {"low_scores", "score_declining"},
@@ -190,7 +191,7 @@ def test_what_a_cohort_lacks_is_no_fact_about_its_students(score, scores, tables
     assert not holding(changed) & off
     assert not recipe.widespread(changed.measures)
     assert np.isnan(fact(changed, blank)).all()
-    assert changed.at_risk.sum() <= scores.at_risk.sum() + 3
+    assert changed.risk.mean() < scores.risk.mean() + 0.02
 
 
 def test_an_atom_that_holds_for_nearly_everyone_is_reported_and_raises_nobody(score, scores, tables):

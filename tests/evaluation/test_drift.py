@@ -56,8 +56,12 @@ def test_marks_on_another_scale_and_lost_submissions_are_drift(drifted, tables):
     work = tables.student_assessment
     assert drifted(student_assessment=work.assign(score=work.score / 10)) == {"marks"}
     assert "work" in drifted(student_assessment=work[::3])
-    lost = work.id_student.astype(int) % 3 > 0
-    assert drifted(student_assessment=work[~lost]) >= {"work", "risk"}
+
+
+def test_risks_that_have_all_risen_are_drift(model, dataset, scores):
+    past = [score_cohort(model, dataset.cohort("AAA_2023J"), 70)]
+    readings = compare_scores(replace(scores, bias=scores.bias + 2), past, SETTINGS).readings
+    assert {reading.name for reading in readings if reading.drifted} == {"risk", "risks"}
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,12 @@ def _missed_weight(m: Measures) -> np.ndarray:
     return rowwise.ratio(work.missed @ work.weight, work.due @ work.weight)
 
 
+def _weight_due(m: Measures) -> np.ndarray:
+    """Without deadlines, 0 would say that the course has hardly begun."""
+    work = m.coursework
+    return np.where(work.has_deadlines, work.class_due @ work.weight, np.nan)
+
+
 def _behind(m: Measures) -> np.ndarray:
     work = m.coursework
     return ~work.submitted * work.handed_in_share * work.expected
@@ -102,8 +108,7 @@ ATTAINMENT = (
             _standard_score(computer_marked=False)),
     Feature("computer_mark", "marks", "deviations", "Computer-marked work against the cohort",
             _standard_score(computer_marked=True)),
-    Feature("weight_due", "course", "share", "Share of the coursework due so far",
-            lambda m: m.coursework.class_due @ m.coursework.weight),
+    Feature("weight_due", "course", "share", "Share of the coursework due so far", _weight_due),
     Feature("days_to_deadline", "course", "days", "Days to the next deadline", _days_to_deadline),
     Feature("days_since_deadline", "course", "days", "Days since the last deadline", _days_since_deadline),
 )
