@@ -66,7 +66,7 @@ def main() -> None:
         "of those, did it": rows[(rows.risk >= 0.95) & rows.did],
     }
     table = pd.DataFrame({name: summary(group, model.preset.at_risk) for name, group in groups.items()})
-    print(table.to_string(float_format="{:.4g}".format))
+    print(table.to_string(float_format="{:.5g}".format))
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ class Actions:
         resources = [resource for resource in situation.unopened if resource.name][:RECOMMENDED]
         if intervention == Intervention.RESOURCES and situation.unopened:
             some = listed([r.name for r in resources]) or counted(len(situation.unopened), "resource")
-            text += f" They have yet to open {some} that classmates are using now."
+            text += f" Classmates are using {some}, which they have yet to open."
         if not self._at_risk[student.row]:
             text = f"Their risk has fallen, so a short word may be enough. {text}"
 

@@ -83,6 +83,7 @@ def contradictions(tables, day, case, student, action, away, work):
         "work past its cutoff is asked for": any(p.cutoff and p.cutoff <= today for p in asked),
         "work far ahead is asked for": any(p.deadline > today + timedelta(14) for p in plan.hand_in),
         "the first step is not small": re.match("Hand in|Study", steps),
+        "the first step opens work that the plan leaves out": "left to do" in steps and not asked,
         "an invented date": set(re.findall(DATE, everything)) - real,
         "a system's word": re.search(UNSAYABLE, re.sub("“.*?”|" + tables.course.module, "", everything)),
         "no message": not action.message.startswith("Hello,"),

@@ -90,15 +90,16 @@ class Planner:
         return round(days_a_fortnight * len(self.status_quo.open_days) / LATELY)
 
     def _work(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Coming deadlines, the weightiest first, then the latest open piece. Just one for anyone away."""
+        """The latest open piece and the weightiest to come. Anyone away gets one: to come, if any is."""
         situations, work = self._situations, self._scores.measures.coursework
         deadline, days = work.deadline[rows], self.status_quo.open_days
-        room = np.where(situations.days_away[rows] >= AWAY_DAYS, 1, MOST_PIECES)[:, None]
-        order = np.argsort(-work.weight, kind="stable")
+        away = situations.days_away[rows, None] >= AWAY_DAYS
         coming = situations.coming[rows] & (deadline <= self._until)
-        coming &= coming[:, order].cumsum(axis=1)[:, order.argsort()] <= room
-        late = situations.open[rows] & (coming.sum(axis=1, keepdims=True) < room) & (len(days) > 0)
+        late = situations.open[rows] & ~(away & coming.any(axis=1, keepdims=True)) & (len(days) > 0)
         late &= late[:, ::-1].cumsum(axis=1)[:, ::-1] == 1
+        room = np.where(away, 1, MOST_PIECES) - late.sum(axis=1, keepdims=True)
+        order = np.argsort(-work.weight, kind="stable")
+        coming &= coming[:, order].cumsum(axis=1)[:, order.argsort()] <= room
         caught_up = np.fmin(situations.cutoff, days[:CATCHING_UP_DAYS].max(initial=self._today))
         anyway = self.status_quo.submitted[rows]
         return coming | late, np.fmin(anyway, np.select([coming, late], [deadline, caught_up], np.nan))
