@@ -12,7 +12,7 @@ from nesydrop.interventions.actions import Actions
 from nesydrop.interventions.priority import silent
 from nesydrop.interventions.routing import route
 from nesydrop.model.scoring import score_cohort
-from nesydrop.model.training import train_on_courses
+from nesydrop.model.starter import load_starter
 from nesydrop.settings import Settings
 from nesydrop.settings.explain import ExplainSettings
 from nesydrop.tables.campus import simulate_campus
@@ -122,14 +122,9 @@ def campus(tmp_path_factory):
     return read_drop(drop, tmp_path_factory.mktemp("read"))
 
 
-@pytest.fixture(scope="module")
-def real_model(oulad_dataset):
-    courses = tuple(course for course in oulad_dataset.courses if course.presentation == "2013B")
-    return train_on_courses(oulad_dataset, courses, date(2014, 10, 1), Settings()).model
-
-
 @pytest.mark.parametrize("night", [date(2014, 10, 22), date(2014, 11, 26), date(2015, 5, 20)], ids=str)
-def test_real_cards_tell_one_true_story(real_model, oulad_dataset, night):
-    seen = read_night(real_model, oulad_dataset, night)
+def test_real_cards_tell_one_true_story(oulad_dataset, night):
+    """The starter has seen these outcomes, which matters to its accuracy and not to its wording."""
+    seen = read_night(load_starter(Settings()), oulad_dataset, night)
     assert len(seen) >= 4
     assert seen.total() > 1000
