@@ -1,6 +1,7 @@
 """After each ingest: score, explain and publish every running cohort, with one model version."""
 
-from datetime import timedelta
+import time
+from functools import partial
 from typing import Any
 
 from airflow.sdk import dag, task
@@ -22,15 +23,15 @@ from wiring import (
 from nesydrop.errors import NesyDropError
 
 STEPS = ["check", "train", "gate", "approve", "promote"]
+CHECK_SECONDS = 10
+"""On most nights `check` soon finds nothing to learn, so a look lingers this long for its answer."""
 UNFINISHED = ["null", "scheduled", "queued", "running", "restarting", "up_for_retry"]
 SHARE = "{{ task.op_kwargs.cohorts[0] }}{{ ' and others' if task.op_kwargs.cohorts[1:] }}"
 
 
 @task.sensor(
     mode="reschedule",  # It holds no worker's slot between looks.
-    poke_interval=2,
-    exponential_backoff=True,
-    max_wait=timedelta(seconds=20),
+    poke_interval=30,  # Airflow fails a task that falls due again before its last process has exited.
     timeout=operations.training_wait_hours * 3600,
     execution_timeout=None,
     soft_fail=True,
@@ -38,11 +39,18 @@ SHARE = "{{ task.op_kwargs.cohorts[0] }}{{ ' and others' if task.op_kwargs.cohor
 def wait_for_training(ti: Any) -> bool:
     """The event that started this run started `retrain` too. If that fails, is paused, overruns, or waits
     for a person, in this run or one ahead of it, the night goes on with the champion that there is."""
-    return (
-        ti.get_ti_count("retrain", task_ids=STEPS, states=UNFINISHED) == 0
-        or ti.get_ti_count("retrain", task_ids=["approve"], states=["awaiting_input", "deferred"]) > 0
-        or ti.get_dag("retrain").is_paused
-    )
+    count = partial(ti.get_ti_count, "retrain")
+    for _ in range(CHECK_SECONDS):
+        if (
+            not count(task_ids=STEPS, states=UNFINISHED)
+            or count(task_ids=["approve"], states=["awaiting_input", "deferred"])
+            or ti.get_dag("retrain").is_paused
+        ):
+            return True
+        if not count(task_ids=["check"], states=UNFINISHED):
+            break
+        time.sleep(1)
+    return False
 
 
 @task(trigger_rule="all_done")
