@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.pipeline import contacts
+from nesydrop.evaluation.effect import Adjustment, Effect
+from nesydrop.pipeline import challenger, contacts, impact
 from nesydrop.pipeline.cases import LEDGER, decide_night, forget_people, stored_ledger
 from nesydrop.pipeline.contacts import CONTACTS, opted_out_now, record_contacts, stored_contacts
 from nesydrop.pipeline.impact import report_impact
+from nesydrop.pipeline.retraining import train
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.settings import Settings
@@ -122,3 +124,19 @@ def test_the_service_report_is_published_and_only_out_gets_the_cases(served):
     assert len(served.store.list("impact")) == 2
     figures = served.store.read_json(f"impact/{FIRST_NIGHT}/impact.json")
     assert figures["queues"]["tutor"]["total"]["opened"] == before.raised.sum() > 0
+
+
+def test_training_and_the_gate_see_results_without_help(served, dataset, monkeypatch):
+    everyone = {
+        course.name: frozenset(dataset.students(course.name).id_student) for course in dataset.courses
+    }
+    monkeypatch.setattr(impact, "adjust_for_help", lambda *_: Adjustment(Effect(1, 1, 1), "trial", everyone))
+    champion = served.registry.champion()
+    assert challenger.held_out_rows(served, served.registry.folder(champion), champion, 0.5).dropout.all()
+
+    def stop(data, courses, *_):
+        raise NesyDropError(f"Learning from {set(data.students(courses[0].name).final_result)}")
+
+    monkeypatch.setattr(challenger, "train_on_courses", stop)
+    with pytest.raises(NesyDropError, match=r"from \{'Fail'\}"):
+        train(served, FIRST_NIGHT, force=True)
