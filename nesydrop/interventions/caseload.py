@@ -206,7 +206,7 @@ class _Night:
     def _fill(self, cohort: str, queue: list[Any], due: dict[Any, NotedStatus], *, by_lottery: bool) -> None:
         places = self.allowances[cohort].places
         by_need = math.floor(places * (1 - self.settings.trial_share))
-        queue = [s for s in queue if not self._has_open_case(s.id_student)]
+        queue = [s for s in queue if not self._is_with_tutor(s.id_student)]
         queue = [s for s in queue if not (by_lottery and self.lottery.passed_over(s.id_student))]
         to_spare = len(queue) - (places - self.raised[cohort])
 
@@ -220,6 +220,8 @@ class _Night:
                 if self.lottery.passed_over(student.id_student):
                     to_spare -= 1
                     return False
+            if last and not last.outcome:
+                self._keep(last.ended(Ending.CAME_BACK, self.night))
             self._keep(Case.opened(student, self.night, status, note, self.records_after))
             self.raised[cohort] += 1
             return True
@@ -297,8 +299,9 @@ class _Night:
         records = self.records[case.id_student]
         return case.answers(records, self.settings) if records else []
 
-    def _has_open_case(self, person: str) -> bool:
-        return person in self.last_case and not self.last_case[person].outcome
+    def _is_with_tutor(self, person: str) -> bool:
+        case = self.last_case.get(person)
+        return case is not None and not case.outcome and case.queue == Queue.TUTOR
 
     def _keep(self, case: Case) -> None:
         self.last_case[case.id_student] = case

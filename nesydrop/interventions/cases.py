@@ -16,6 +16,7 @@ from nesydrop.settings.caseload import CaseloadSettings
 from nesydrop.tables.schema import COHORT
 
 BY_STAFF = frozenset(Outcome)
+BACK = "Back after a silence."
 
 
 def shifted(day: str, days: int) -> str:
@@ -85,8 +86,9 @@ class Case:
         """Those of the person's standing records that are about this case.
 
         That includes a contact made just before it opened and handed in after, which would have prevented it.
+        The check-in that brought a student back would not have.
         """
-        first = shifted(self.opened_on, -settings.cool_down_days)
+        first = shifted(self.opened_on, 0 if self.note == BACK else -settings.cool_down_days)
         last = shifted(self.closed_on, 1) if self.outcome and self.outcome not in BY_STAFF else "9999"
         return [r for r in records if r.received_at > self.records_after and first < r.date <= last]
 

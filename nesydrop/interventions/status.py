@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from nesydrop.interventions.cases import Case, shifted
+from nesydrop.interventions.cases import BACK, Case, shifted
 from nesydrop.interventions.terms import REACHED, SEVERITY_RANK, Ending, Outcome, Queue, Status
 from nesydrop.settings.caseload import CaseloadSettings
 
@@ -45,13 +45,14 @@ def status_due(
 
     `case` is the person's latest within `memory_days`, and `records` are their standing contacts.
     """
-    if case and not case.outcome:
+    # A check-in never lapses, so it must not keep someone from a tutor where they are still studying.
+    if case and not case.outcome and (case.queue == Queue.TUTOR or student.silent):
         return NotedStatus(Status.OTHER_MODULE, f"Has an open case in {case.cohort}.")
     check_in = case if case and case.queue == Queue.CHECK_IN else None
     if check_in and not student.silent and _was_only_written_to(check_in, records, settings):
         if check_in.cohort == student.cohort:
-            return NotedStatus(Status.NEW, "Back after a silence.", Turn.CAME_BACK)
-        return NotedStatus(Status.NEW)
+            return NotedStatus(Status.NEW, BACK, Turn.CAME_BACK)
+        records = [record for record in records if record.received_at <= check_in.records_after]
 
     record = records[-1] if records and records[-1].date >= shifted(night, -settings.memory_days) else None
     recorded = _recorded(record) if record else ""
@@ -71,7 +72,9 @@ def status_due(
         return NotedStatus(Status.NEW, f"Raised on {case.raised_on}, and not reached.", Turn.LAPSED)
     if record and record.outcome in REACHED:
         return NotedStatus(Status.FOLLOW_UP, f"{recorded} Still at risk.", Turn.FOLLOW_UP)
-    if case and case.outcome == Outcome.DISMISSED:
+    if (case and case.outcome == Outcome.DISMISSED) or (
+        check_in and record and record.outcome == Outcome.DISMISSED
+    ):
         return NotedStatus(Status.CONTINUING, recorded)
     return NotedStatus(Status.NEW, recorded)
 

@@ -102,6 +102,29 @@ def test_whoever_comes_back_after_a_check_in_is_first_for_a_tutor():
     assert sorted(service.outcomes) == ["", "", "came_back", "contacted"]
 
 
+def test_a_check_in_recorded_late_does_not_end_the_case_of_someone_whom_it_brought_back():
+    service = Service(capacity=1)
+    service.night(0, [SILENT])
+    assert service.night(2, [ONE]).raised.A1
+    service.record("1", "contacted", 1)
+    assert service.night(3, [ONE]).open.A1
+    service.record("1", "contacted", 3)
+    assert service.night(4, [ONE]).status.A1 == "recently_contacted"
+
+
+@pytest.mark.parametrize("outcome", ["contacted", "dismissed"])
+def test_a_check_in_on_one_module_keeps_nobody_from_a_tutor_on_another(outcome):
+    service, both = Service(capacity=1), [SILENT, student("1", module="B")]
+    first = service.night(0, [*both, student("2", 0.9, "B")])
+    assert first.status.to_dict() == {"A1": "check_in", "B2": "new", "B1": "over_capacity"}
+    assert service.night(1, both).status.to_dict() == {"A1": "other_module", "B1": "new"}
+    assert service.cases.query("id_student == '1'").outcome.tolist() == ["came_back", ""]
+    service.record("1", outcome, 2, "B")
+    for night in (16, 17):
+        rows = service.night(night, [*both, student(str(night), 0.6, "B")])
+        assert (rows.status.A1, rows.status.B1) == ("check_in", "continuing")
+
+
 def test_a_tutors_case_moves_to_the_check_in_and_back_without_a_second_place(service):
     service.record("1", "no_reply", 1)
     rows = [service.night(night, [row]).loc["A1"] for night, row in ((2, SILENT), (40, SILENT), (41, ONE))]
