@@ -11,6 +11,7 @@ from wiring import (
     DAG_DEFAULTS,
     DATA_VERSION,
     alert,
+    alert_on_failure,
     link_to,
     operations,
     tonight,
@@ -30,8 +31,14 @@ def arrival(context: Context) -> dict[str, Any]:
     return check_arrival(workspace, tonight(context).as_of, context["params"]["drop"])
 
 
-def alert_on_late_drop(context: Context) -> None:
+def honour_opt_outs(_: Context) -> None:
+    """`score` would have, but it does not run without a drop."""
     from nesydrop.pipeline.fixed_addresses import honour_inbox
+
+    honour_inbox(workspace)
+
+
+def alert_on_late_drop(context: Context) -> None:
     from nesydrop.services.outage import ServiceDown
 
     try:
@@ -39,10 +46,13 @@ def alert_on_late_drop(context: Context) -> None:
     except ServiceDown as outage:
         reason = str(outage)
     alert(f"The drop for {tonight(context).as_of} is late", reason, context["ti"].log_url)
-    honour_inbox(workspace)
 
 
-@task(max_active_tis_per_dag=1, execution_timeout=timedelta(hours=operations.drop_deadline_hours))
+@task(
+    max_active_tis_per_dag=1,
+    execution_timeout=timedelta(hours=operations.drop_deadline_hours),
+    on_failure_callback=[alert_on_failure, honour_opt_outs],
+)
 def export_drop(params: dict[str, Any]) -> None:
     from nesydrop.pipeline.arrival import drop_pattern
     from nesydrop.pipeline.extraction import export
@@ -58,9 +68,13 @@ def wait_for_drop() -> bool:
     return found["ready"]
 
 
-@task(outlets=[DATA_VERSION], trigger_rule="one_success", max_active_tis_per_dag=1)
+@task(
+    outlets=[DATA_VERSION],
+    trigger_rule="one_success",
+    max_active_tis_per_dag=1,
+    on_failure_callback=[alert_on_failure, honour_opt_outs],
+)
 def store_drop(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str, Any]:
-    from nesydrop.pipeline.fixed_addresses import honour_inbox
     from nesydrop.pipeline.ingestion import DropRefused, ingest
     from nesydrop.services.drops import DropIncomplete
 
@@ -72,7 +86,6 @@ def store_drop(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str,
         stored = ingest(workspace.used_by(person), found["drop"], night.as_of, params["override"])
     except DropRefused as refusal:
         link_to(refusal.report_url)
-        honour_inbox(workspace)
         raise
     link_to(stored["report_url"])
     outlet_events[DATA_VERSION].extra = asdict(night) | {"data_version": stored["data_version"]}
@@ -95,7 +108,8 @@ def ingest_dag() -> None:
         export_drop() >> with_link("Validation report", store_drop())
         return
     on_time = wait_for_drop.override(
-        timeout=operations.drop_deadline_hours * HOUR, on_failure_callback=alert_on_late_drop
+        timeout=operations.drop_deadline_hours * HOUR,
+        on_failure_callback=[alert_on_late_drop, honour_opt_outs],
     )()
     late = wait_for_drop.override(
         task_id="wait_for_late_drop",

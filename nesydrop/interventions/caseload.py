@@ -34,7 +34,6 @@ from nesydrop.tables.schema import COHORT
 
 SHARING_DAYS = 28
 """Tutors' shares of a cohort's places are evened out over this long."""
-RECEIPT_DAYS = 365
 
 READ = [*COHORT, "id_student", "risk", "at_risk", "silent", "severity", "intervention", "tutor"]
 NO_STUDENTS = pd.DataFrame(columns=[*READ, "priority_score", "withdrawn"], dtype="str").astype(
@@ -52,20 +51,10 @@ class Decisions:
     ledger: Ledger
     contacts: pd.DataFrame
     opted_out: frozenset[str]
-    faults: Sequence[str] = ()
-    """What is wrong with files in the inbox. It may name students."""
 
     @cached_property
     def cases(self) -> pd.DataFrame:
         return self.ledger.cases()[CASE_COLUMNS].sort_values(["opened_on", "case_id"], ignore_index=True)
-
-    @cached_property
-    def receipts(self) -> pd.DataFrame:
-        """The last year's records from tutors' pages. A `record_id` is random, so it names nobody."""
-        rows = self.contacts[self.contacts.record_id != ""]
-        if len(rows):
-            rows = rows[rows.received_at > shifted(rows.received_at.max()[:10], -RECEIPT_DAYS)]
-        return rows[[*COHORT, "staff", "record_id"]]
 
 
 def decide(

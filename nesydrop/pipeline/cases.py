@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from datetime import date
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -13,8 +12,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.interventions.capacity import check_capacities
 from nesydrop.interventions.caseload import Decisions, decide
 from nesydrop.interventions.cases import Ledger, ledger_of_raises
-from nesydrop.pipeline.alerts import notify
-from nesydrop.pipeline.contacts import collect_inbox, forget_contacts, stored_contacts
+from nesydrop.pipeline.contacts import forget_contacts, stored_contacts
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.services.store import Store
 from nesydrop.tables.dataset import Dataset
@@ -35,17 +33,11 @@ def decide_night(
     students: pd.DataFrame,
     is_backfill: bool = False,
 ) -> Decisions:
-    """Collect the inbox, then decide the night and store that. Nights run together take turns.
+    """Decide the night and store that. Nights run together take turns.
 
     `students` are as `decide` takes them, and may be none.
     """
     store, settings = workspace.store, workspace.settings.caseload
-    if faults := collect_inbox(workspace, dataset):
-        subject = f"Contacts in the inbox have {len(faults):,} {'fault' if len(faults) == 1 else 'faults'}"
-        advice = (
-            "Everything else was recorded. Correct or delete these files, which are tried again each night."
-        )
-        notify(workspace, subject, "\n".join([*faults, advice]))
     contacts, attempts = stored_contacts(store), []
 
     def tonight(ledger: Ledger) -> Ledger:
@@ -58,7 +50,7 @@ def decide_night(
         return attempts[-1].ledger
 
     _update(store, tonight)
-    return replace(attempts[-1], faults=faults)
+    return attempts[-1]
 
 
 def retract(store: Store, as_of: date, cohorts: Collection[str]) -> None:

@@ -12,6 +12,7 @@ import pandas as pd
 from nesydrop.errors import NesyDropError
 from nesydrop.interventions.contacts import add_contacts, as_contacts, opted_out
 from nesydrop.interventions.contacts_file import Enrolments, read_contacts
+from nesydrop.pipeline.alerts import notify
 from nesydrop.pipeline.data import dataset_for
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.services.outage import ServiceDown
@@ -54,8 +55,8 @@ def record_contacts(workspace: Workspace, path: Path, *, rebuild: bool = False) 
     return Recorded(len(file.contacts), _add(workspace.store, [file.contacts]), file.faults)
 
 
-def collect_inbox(workspace: Workspace, dataset: Dataset) -> list[str]:
-    """Record every file in the inbox, oldest first, and give the faults found.
+def collect_inbox(workspace: Workspace, dataset: Dataset) -> None:
+    """Record every file in the inbox, oldest first, and send an alert of any faults.
 
     A file is deleted once all of it is recorded. Any other stays, to be tried again each night.
     """
@@ -82,7 +83,12 @@ def collect_inbox(workspace: Workspace, dataset: Dataset) -> list[str]:
         if not file.faults:
             done.append(entry)
     _add(store, files)
-    return faults + _clear(store, done)
+    if faults := faults + _clear(store, done):
+        subject = f"Contacts in the inbox have {len(faults):,} {'fault' if len(faults) == 1 else 'faults'}"
+        advice = (
+            "Everything else was recorded. Correct or delete these files, which are tried again each night."
+        )
+        notify(workspace, subject, "\n".join([*faults, advice]))
 
 
 def _clear(store: Store, done: Collection[Entry]) -> list[str]:

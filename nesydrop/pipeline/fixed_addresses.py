@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nesydrop.interventions.contacts import opted_out
 from nesydrop.pipeline.cases import stored_ledger
-from nesydrop.pipeline.contacts import INBOX, collect_inbox, stored_contacts
+from nesydrop.pipeline.contacts import collect_inbox, stored_contacts
 from nesydrop.pipeline.data import dataset_for, ingests
 from nesydrop.pipeline.exports import BOOKMARK, INDEX, TONIGHT, cohort_prefix, current_edition
 from nesydrop.pipeline.opt_outs import NAMED_BY_TUTORS, withhold
@@ -122,8 +122,8 @@ def record_files(store: Store) -> dict[str, bytes]:
 
 
 def honour_inbox(workspace: Workspace) -> None:
-    """For a night with no drop to score, on which an opt-out must still take effect."""
-    if workspace.store.list(INBOX) and ingests(workspace.store):
+    """Every night's first step, so that an opt-out takes effect whatever becomes of the night."""
+    if ingests(workspace.store):
         collect_inbox(workspace, dataset_for(workspace, workspace.today))
         honour_contacts(workspace.store)
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, TypedDict
 from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.cases import decide_night, retract
-from nesydrop.pipeline.contacts import collect_inbox
 from nesydrop.pipeline.data import ingest_for
 from nesydrop.pipeline.exports import (
     BOOKMARK,
@@ -22,7 +21,13 @@ from nesydrop.pipeline.exports import (
     point_to,
     seal,
 )
-from nesydrop.pipeline.fixed_addresses import NightFiles, honour_contacts, publish_fixed_addresses
+from nesydrop.pipeline.fixed_addresses import (
+    NightFiles,
+    honour_contacts,
+    honour_inbox,
+    publish_fixed_addresses,
+    publish_records,
+)
 from nesydrop.pipeline.out_folder import fill_out_folder
 from nesydrop.pipeline.promotion import serving_version
 from nesydrop.pipeline.stored_plan import (
@@ -30,6 +35,7 @@ from nesydrop.pipeline.stored_plan import (
     NightPlan,
     RunConfiguration,
     StoredPlan,
+    bullets,
     by_cohort,
     save_caseload,
     suspect_data,
@@ -87,24 +93,20 @@ def plan_night(
     from nesydrop.pipeline.candidates import score_cohorts
 
     day, store = workspace.as_of(as_of), workspace.store
+    honour_inbox(workspace)
     ingest = ingest_for(store, day, data_version)
     dataset = workspace.versions.open(ingest["data_version"])
-    try:
-        courses, held_back = _cohorts_to_score(dataset, day)
-        version = serving_version(workspace, day, dataset)
-    except NesyDropError as error:
-        collect_inbox(workspace, dataset)
-        if isinstance(error, NothingToScore) and not is_backfill:
-            _close_term(workspace, dataset, day)
-        raise
-    finally:
-        honour_contacts(store)
+    if not (dataset.running(day) or is_backfill):
+        _close_term(workspace, dataset, day)
+    courses, held_back = _cohorts_to_score(dataset, day)
+    version = serving_version(workspace, day, dataset)
     log.info("Scoring %s with model version %s and data version %s.", day, version.number, dataset.version)
     validation = {name: value for name, value in ingest.items() if name not in ("held_back", "report_url")}
     configuration = RunConfiguration(model=version, settings=workspace.settings, validation=validation)
     with workspace.scratch() as folder:
         students, failed = score_cohorts(workspace, version, dataset, courses, day, folder, kept)
-        scored = [course for course in courses if course.name not in failed]
+        if not (scored := [course for course in courses if course.name not in failed]):
+            raise NesyDropError(f"No cohort could be scored as of {day}.\n{bullets(failed)}")
         caseload = by_cohort(decide_night(workspace, dataset, day, students, is_backfill).rows)
         for course in scored:
             save_caseload(folder, course, caseload(course))
@@ -189,6 +191,7 @@ def _close_term(workspace: Workspace, dataset: Dataset, as_of: date) -> None:
         decide_night(workspace, dataset, as_of, NOBODY)
         empty = {"as_of": as_of.isoformat(), "cohorts": {}, "held_back": {}, "failed": {}}
         publish_fixed_addresses(workspace, NightFiles(workspace.store, empty))
+        publish_records(workspace.store)
 
 
 def _cohorts_to_score(dataset: Dataset, as_of: date) -> tuple[list[Course], dict[str, str]]:

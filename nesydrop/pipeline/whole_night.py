@@ -74,8 +74,7 @@ def score_night(
         raise
     from nesydrop.pipeline.cohort_night import publish_cohorts
 
-    if plan["cohorts"]:
-        publish_cohorts(workspace, plan, plan["cohorts"], kept=kept)
+    publish_cohorts(workspace, plan, plan["cohorts"], kept=kept)
     night = finish_night(workspace, plan, out)
     if night["published"]:
         expire(workspace, as_of)

@@ -37,6 +37,8 @@ pathlib.Path("found.json").write_text(json.dumps({
     "schedule": [dags["ingest"].timetable.expression, str(dags["ingest"].timetable.timezone)],
     "after": {f"{task.dag_id}.{task.task_id}": sorted(task.upstream_task_ids)
               for dag in dags.values() for task in dag.tasks},
+    "on_failure": {task.task_id: [call.__name__ for call in task.on_failure_callback]
+                   for task in dags["ingest"].tasks},
     "decisions": {error.__name__: policy.evaluate(error("x"), 1, 4).action.name
                   for error in (NesyDropError, ServiceDown, DropIncomplete, MemoryError)},
 }))
@@ -64,6 +66,11 @@ def test_the_schedule_comes_from_the_workspace(found):
 def test_approval_stands_between_the_gate_and_promotion_before_it_is_switched_on(found):
     assert found["after"]["retrain.approve"] == ["gate"]
     assert "approve" in found["after"]["retrain.promote"]
+
+
+def test_opt_outs_are_honoured_however_a_drop_fails(found):
+    assert found["on_failure"]["wait_for_drop"] == ["alert_on_late_drop", "honour_opt_outs"]
+    assert found["on_failure"]["store_drop"] == ["alert_on_failure", "honour_opt_outs"]
 
 
 def test_only_what_may_pass_by_itself_is_retried(found):

@@ -10,7 +10,13 @@ from nesydrop.errors import NesyDropError
 from nesydrop.evaluation.effect import Adjustment, Effect
 from nesydrop.pipeline import challenger, contacts, impact
 from nesydrop.pipeline.cases import LEDGER, decide_night, forget_people, stored_ledger
-from nesydrop.pipeline.contacts import CONTACTS, opted_out_now, record_contacts, stored_contacts
+from nesydrop.pipeline.contacts import (
+    CONTACTS,
+    collect_inbox,
+    opted_out_now,
+    record_contacts,
+    stored_contacts,
+)
 from nesydrop.pipeline.impact import report_impact
 from nesydrop.pipeline.retraining import train
 from nesydrop.pipeline.workspace import Workspace
@@ -35,7 +41,12 @@ def people(dataset):
 @pytest.fixture
 def night(office, dataset, as_of, people):
     students = pd.DataFrame([student(person, 0.9 - n / 100, "AAA") for n, person in enumerate(people)])
-    return lambda later=0, at=office: decide_night(at, dataset, as_of + timedelta(later), students)
+
+    def run(later=0, at=office):
+        collect_inbox(at, dataset)
+        return decide_night(at, dataset, as_of + timedelta(later), students)
+
+    return run
 
 
 def file(*rows):
@@ -52,8 +63,7 @@ def test_tonights_run_honours_the_inbox_and_keeps_and_reports_only_faulty_files(
     for decisions in (night(), night()):
         assert decisions.rows.status.tolist()[:3] == ["recently_contacted", "new", "over_capacity"]
         assert decisions.opted_out == {people[2]}
-        assert set(decisions.receipts.record_id) == {"r1", "r2"}
-        assert [fault.split(" ")[0] for fault in decisions.faults] == ["inbox/bo.csv,", "inbox/photo.xlsx"]
+        assert set(decisions.contacts.record_id) == {"r1", "r2"}
     assert stored_contacts(store)[["staff", "note"]].to_numpy().tolist() == [["Ann", "Rang"], ["", ""]]
     assert [entry.key for entry in store.list("inbox")] == [
         "inbox/.keep",
@@ -62,7 +72,9 @@ def test_tonights_run_honours_the_inbox_and_keeps_and_reports_only_faulty_files(
         "inbox/photo.xlsx",
         "inbox/~$bo.csv",
     ]
-    assert "row 2: the outcome must be" in store.read_json(store.list("alerts")[0].key)["detail"]
+    *faults, _ = store.read_json(store.list("alerts")[0].key)["detail"].splitlines()
+    assert [fault.split(" ")[0] for fault in faults] == ["inbox/bo.csv,", "inbox/photo.xlsx"]
+    assert "row 2: the outcome must be" in faults[0]
 
 
 @pytest.mark.parametrize("loss", ["the file", "the folder", "an old copy"])

@@ -76,6 +76,23 @@ def test_an_opt_out_reaches_every_edition_even_when_nothing_can_be_scored(reques
     assert published(served, "contacts.csv").outcome.tolist() == ["opted_out"]
 
 
+def test_a_night_that_scores_no_cohort_fails_in_its_plan_and_still_honours_the_inbox(
+    served, as_of, monkeypatch
+):
+    """Airflow skips all that follows a plan with no cohort, and so would alert nobody."""
+
+    def broken(*_):
+        raise KeyError
+
+    monkeypatch.setattr("nesydrop.pipeline.candidates.build_timeline", broken)
+    opt_out(served, student := first_listed(served))
+    served.store.write("inbox/photo.xlsx", b"\x89PNG")
+    with pytest.raises(NesyDropError, match="- AAA_2024J: KeyError"):
+        plan_night(served, as_of)
+    assert naming(served.store, student.id_student) == []
+    assert "photo.xlsx" in served.store.read_json(served.store.list("alerts")[-1].key)["detail"]
+
+
 def test_an_opt_out_does_not_wait_for_a_sound_drop(served, as_of, tmp_path):
     opt_out(served, student := first_listed(served))
     with pytest.raises(NesyDropError):
