@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
+from nesydrop.interventions.cases import cohort_names
 from nesydrop.interventions.contacts import opted_out
 from nesydrop.pipeline.cases import stored_ledger
 from nesydrop.pipeline.contacts import collect_inbox, stored_contacts
@@ -65,7 +66,10 @@ class NightFiles:
 
     def tutor_pages(self, tutors: set[str]) -> Iterator[tuple[str, str]]:
         """Each page with its path. That of someone with no students says so."""
-        receipts = self.contacts[self.contacts.record_id != ""].groupby("staff").record_id.agg(list)
+        records = self.contacts[self.contacts.record_id != ""]
+        # A missing cohort's part is from before its latest records, so the browser must go on showing them.
+        is_shown = ~cohort_names(records).isin(self.missing) | records.id_student.isin(self.opted_out)
+        receipts = records[is_shown].groupby("staff").record_id.agg(list)
         for tutor in sorted(tutors):
             parts = self.tutors.get(tutor, {})
             sections, late = (

@@ -40,6 +40,7 @@ def run_night(
         learn_if_due(workspace, day, data_version)
     except Exception as error:
         if isinstance(error, ServiceDown) or not workspace.registry.champion():
+            honour_inbox(workspace)
             raise
         log.exception("Training failed, so the night goes on with the model that there is.")
         failed["training"] = failure_text(error)

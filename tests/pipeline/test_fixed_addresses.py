@@ -134,6 +134,10 @@ def test_each_tutor_has_one_page_of_their_own_students_from_the_roster_to_its_ex
     student = first_listed(served)
     with_roster(served, drop, tmp_path / "drop", as_of, TUTORS[:2])
     opt_out(served, student)
+    own = roster.query("tutor == 'ann' and id_student in @enrolled and id_student != @student.id_student")
+    records = own.groupby("code_module").head(1).assign(date=as_of, outcome="contacted", staff="ann")
+    records = records.assign(record_id="record-" + records.code_module).drop(columns=["tutor", "name"])
+    served.store.write("inbox/ann.csv", records.to_csv(index=False).encode())
     plan = plan_night(served, as_of)
     publish_cohorts(served, plan, COHORTS[1:])
     finish_night(served, plan)
@@ -142,8 +146,10 @@ def test_each_tutor_has_one_page_of_their_own_students_from_the_roster_to_its_ex
         student.id_student
     }
     assert naming(served.store, student.id_student) == []
+    assert b'"received":["record-BBB"]' in served.store.read("tutors/ann/report.html")
     score_night(served, as_of)
     assert pages()[TUTORS[2]] == set()
+    assert b'"received":["record-AAA","record-BBB"]' in served.store.read("tutors/ann/report.html")
 
     expire(with_settings(served, operations={"keep_days": 10}), "2026-01-01")
     left = {entry.key.partition("/")[0] for entry in served.store.list()}

@@ -127,6 +127,7 @@ def _page(
         "asOf": as_of.isoformat(),
         "timeZone": sections[0]["time_zone"] if sections else "UTC",
         "labels": LABELS,
+        "missing": list(missing),
         "received": sorted({*received}.union(*(section["received"] for section in sections))),
         "cohorts": [section["cohort"] for section in sections],
     }

@@ -66,7 +66,7 @@ function drawRecord(record, named = false) {
   return line;
 }
 
-const isLate = (record) => record.saved <= page.asOf;
+const isLate = (record) => record.saved <= page.asOf && !page.missing.includes(record.code_module + "_" + record.code_presentation);
 
 function drawHandIn() {
   const unsaved = records.all.filter((record) => !record.saved).length;
