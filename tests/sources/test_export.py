@@ -118,6 +118,26 @@ def test_a_student_whom_the_source_deletes_has_withdrawn_and_may_return(warehous
     ]
 
 
+def test_a_leaver_whom_the_source_still_lists_keeps_the_work_that_it_has_deleted(warehouse):
+    warehouse.run("UPDATE spells SET ended = '2024-10-11' WHERE id = 2")
+    (warehouse.source / "studentAssessment.sql").write_text(
+        QUERIES["studentAssessment"] + " WHERE ended IS NULL"
+    )
+    warehouse.export(11)
+    assert warehouse.rows("studentAssessment", "id_student", "score") == [["1", "70"], ["2", "70"]]
+
+
+def test_nobody_has_withdrawn_from_a_course_that_is_hidden(warehouse):
+    for name, query in QUERIES.items():
+        (warehouse.source / f"{name}.sql").write_text(
+            query.replace("AAA", "BBB") if name == "courses" else f"SELECT * FROM ({query}) WHERE 0"
+        )
+    warehouse.export(11)
+    assert warehouse.rows("studentInfo", "id_student", "final_result") == [["1", ""], ["2", ""]]
+    assert warehouse.rows("studentRegistration", "date_unregistration") == [[""], [""]]
+    assert len(warehouse.rows("studentAssessment", "score")) == 2
+
+
 def test_a_records_systems_file_gives_the_outcomes(warehouse, tmp_path):
     path = tmp_path / "results.csv"
     path.write_text(

@@ -35,14 +35,16 @@ def with_history(new: Tables, old: Tables, as_of: date) -> Tables:
     assessments = kept("assessments", ["id_assessment"], archived)
     tables = new | {"courses": courses, "assessments": assessments, "vle": kept("vle", RESOURCE)}
 
-    departed = students[~is_in(students, new["studentInfo"], ENROLMENT)]
+    spells = _spells(new["studentRegistration"], old.get("studentRegistration"), archived, as_of)
+    spells = spells[is_in(spells, students, ENROLMENT)]
+    # A source may go on listing a leaver whose group, and so whose shared work and deadlines, it has deleted.
+    has_ended = _lookup(students, spells, ENROLMENT, LEFT).notna()
+    departed = students[has_ended | ~is_in(students, new["studentInfo"], ENROLMENT)]
     cohorts = assessments.drop_duplicates("id_assessment")[["id_assessment", *COHORT]]
     for table in {"studentAssessment", "studentDeadline"} & set(new):
         rows = kept(table, WORK, departed.merge(cohorts, on=COHORT), WORK)
         tables[table] = rows[is_in(rows, students[ENROLMENT].merge(cohorts, on=COHORT), WORK)]
 
-    spells = _spells(new["studentRegistration"], old.get("studentRegistration"), as_of)
-    spells = spells[is_in(spells, students, ENROLMENT)]
     # A clean-up after the course is no withdrawal.
     spells[LEFT] = spells[LEFT].where(spells[LEFT] < _lookup(spells, course_days(courses), COHORT, "end"))
     if "studentInfo" in old:
@@ -84,15 +86,16 @@ def _lookup(rows: pd.DataFrame, others: pd.DataFrame, key: list[str], column: st
     return rows[key].merge(last, "left")[column].set_axis(rows.index)
 
 
-def _spells(new: pd.DataFrame, old: pd.DataFrame | None, as_of: date) -> pd.DataFrame:
+def _spells(new: pd.DataFrame, old: pd.DataFrame | None, archived: pd.DataFrame, as_of: date) -> pd.DataFrame:
     """Each student's spells in order. Enrolments that touch, by several methods or sections, are one."""
     spells = new[ENROLMENT].assign(**{name: new[name].str[:10] for name in (JOINED, LEFT)})
     if old is not None:
         spells[JOINED] = spells[JOINED].fillna(_lookup(spells, old, ENROLMENT, JOINED))
         earliest = spells.assign(**{JOINED: spells[JOINED].fillna("")}).sort_values(JOINED, ascending=False)
         starts = _lookup(old, earliest, ENROLMENT, JOINED)
-        # Whoever has gone from the source left by tonight.
-        earlier = old.assign(**{LEFT: old[LEFT].mask(starts.isna() & old[LEFT].isna(), as_of.isoformat())})
+        # Whoever has gone from the source left by tonight, unless their whole course is hidden or deleted.
+        has_gone = starts.isna() & old[LEFT].isna() & ~is_in(old, archived, COHORT)
+        earlier = old.assign(**{LEFT: old[LEFT].mask(has_gone, as_of.isoformat())})
         spells = pd.concat([spells, earlier[starts.isna() | (old[LEFT] <= starts)]], ignore_index=True)
     spells = spells.fillna({JOINED: "", LEFT: _NEVER}).sort_values([*ENROLMENT, JOINED], ignore_index=True)
     order = pd.Index(sorted({*spells[JOINED], *spells[LEFT]}))
