@@ -80,6 +80,7 @@ def _validate(
             override=override,
             erased=workspace.erased,
             cache=workspace.cache("clicks"),
+            had_roster=bool(earlier) and "roster" in earlier[-1],
         )
     page = write_validation_report(validation, scratch / "report")
     # Two drops can have the same summary and different faulty rows.

@@ -24,7 +24,9 @@ def test_each_night_has_the_roster_of_its_own_drop(small_drop, as_of, tmp_path):
     first = ingest(workspace, small_drop, eve)
     assert "_SUCCESS" not in workspace.store.read(first["report_url"].partition("/store/")[2]).decode()
     (small_drop / "roster.csv").unlink()
-    assert ingest(workspace, small_drop, as_of)["data_version"] == first["data_version"]
+    second = ingest(workspace, small_drop, as_of)
+    assert second["data_version"] == first["data_version"]
+    assert "had a roster" in workspace.store.read(second["report_url"].partition("/store/")[2]).decode()
     assert roster_for(workspace.store, eve).name.tolist() == ["Simulated Student"] * 2
     assert roster_for(workspace.store, as_of).empty
 

@@ -57,6 +57,7 @@ def validate_drop(
     override: str | None = None,
     cache: Path | None = None,
     erased: Container[str] = (),
+    had_roster: bool = False,
 ) -> Validation:
     """Check a drop and, only if it is accepted, write its data version to `out`.
 
@@ -81,6 +82,10 @@ def validate_drop(
             findings = [*_table_findings(reader)]
             if as_of:
                 findings += _night_findings(reader, dataset, as_of, held)
+            if as_of and had_roster and reader.rows["roster"].empty and dataset.running(as_of):
+                title = "the previous drop had a roster, and this one has none"
+                remedy = "Tonight's lists have no names, and no tutor gets their own. Export it each night."
+                findings.append(Finding(Level.WARN, title, remedy, "roster"))
             if as_of and previous:
                 findings += change_findings(previous, dataset, as_of, settings.max_history_change, held)
             validation = replace(
