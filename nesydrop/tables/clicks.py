@@ -116,6 +116,11 @@ def _differs(values: np.ndarray) -> np.ndarray:
 def _wholly_repeated(
     groups: np.ndarray, is_first: np.ndarray, is_single: np.ndarray, fewest: int
 ) -> list[int]:
+    """A log of single clicks repeats rows too, but not all by a multiple of one number, as copying does."""
     codes, values = pd.factorize(groups)
     distinct, single = (np.bincount(codes[rows], minlength=len(values)) for rows in (is_first, is_single))
-    return sorted(values[(distinct >= fewest) & (single == 0)].tolist())
+    if not (is_suspect := (distinct >= fewest) & (single == 0)).any():
+        return []
+    firsts, copies = np.flatnonzero(is_first), np.zeros(len(values), int)
+    np.gcd.at(copies, codes[firsts], np.diff(firsts, append=len(groups)))
+    return sorted(values[is_suspect & (copies > 1)].tolist())

@@ -186,7 +186,7 @@ class Dataset:
                 frame.to_parquet(out / table / f"{table}_{course.slug}.parquet", index=False)
 
     def stacked(self, names: list[str], part: str, columns: list[str]) -> pd.DataFrame:
-        """Some columns of `students` or `submissions` for many cohorts, each row with its `cohort`."""
+        """Some columns of one part, such as `students`, for many cohorts, each row with its `cohort`."""
         tables = [self._table(name, part, columns) for name in names]
         cohorts = np.repeat(names, [len(table) for table in tables])
         return pa.concat_tables(tables).to_pandas().assign(cohort=cohorts)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nesydrop.tables.course import Course
 from nesydrop.tables.read.values import RowBatch
-from nesydrop.tables.validate.findings import FaultyRow, Finding, Level, listed
+from nesydrop.tables.validate.findings import FaultyRow, Finding, Level, block_unless_rare, listed
 
 STUDENT = ["cohort", "id_student"]
 MOST_STAFF, STAFF_SHARE = 10, 0.25
@@ -55,7 +55,7 @@ class Outsiders:
         return unknown
 
     def are_outsiders(self, accounts: pd.DataFrame) -> np.ndarray:
-        return ~_plain(accounts).isin(_plain(self._students[self._students.cohort.isin(accounts.cohort)]))
+        return ~is_among(accounts, self._students[self._students.cohort.isin(accounts.cohort)])
 
     def findings(self, courses: list[Course], present: Counter[int]) -> Iterator[Finding]:
         """`present` counts each cohort's students who have a row in the table."""
@@ -70,12 +70,18 @@ class Outsiders:
         if crowded:
             level, remedy = Level.WARN, "If they are students, past or present, add them to studentInfo."
             title += f", too many to be the staff of {listed([courses[at].name for at in crowded])}"
-        is_displaced = any(sizes[at] - present[at] >= counts[at] / 2 for at in crowded)
+        displaced = [courses[at] for at in crowded if sizes[at] - present[at] >= counts[at] / 2]
+        is_displaced = displaced and block_unless_rare(displaced, courses) is Level.BLOCK
         if is_displaced or people > max(MOST_STAFF, present.total()):
             level = Level.BLOCK
             title = f"{people:,} identifiers match no student of their cohort in studentInfo"
             remedy = "Export every table with the same kind of identifier, and at the same moment."
         yield Finding(level, title, remedy, self._table, None, "id_student", rows, self._examples)
+
+
+def is_among(people: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """By `cohort` and `id_student`, whatever its case and leading zeros."""
+    return _plain(people).isin(_plain(others))
 
 
 def _plain(people: pd.DataFrame) -> pd.MultiIndex:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.feeds import LEAD_DAYS, CohortEntry, through
-from nesydrop.tables.validate.findings import Finding, Level, listed
+from nesydrop.tables.read.enrolments import STUDENT, is_among
+from nesydrop.tables.validate.findings import Finding, Level, block_unless_rare, listed
 
 FEWEST_LOST = 5
 """A fall of fewer rows than this is an ordinary correction, however small the cohort."""
@@ -18,6 +19,8 @@ FEWEST_IN_DAY = 50
 GROWTH = 1.5
 MOST, NEARLY_ALL = 0.5, 0.75
 """Resits, moderation and late paperwork change fewer of a cohort's values than these shares."""
+EARLY_DAYS = 28
+"""Until then, many records systems delete a student who drops a module."""
 PASSES = ("Pass", "Distinction")
 _OR_OVERRIDE = "If the change is intended, override the block."
 
@@ -42,17 +45,45 @@ def changes_between(previous: Dataset, dataset: Dataset) -> tuple[Change, ...]:
 def change_findings(
     previous: Dataset, dataset: Dataset, as_of: date, tolerance: float, held: Collection[str]
 ) -> Iterator[Finding]:
-    """These block: once accepted, the damaged drop would be what tomorrow's is compared with."""
+    """Damage blocks: once accepted, the damaged drop would be what tomorrow's is compared with."""
     changes = changes_between(previous, dataset)
-    gone = [c.cohort for c in changes if c.before and not c.after and c.before.course.start <= as_of]
+    known = [(change.before, change.after) for change in changes if change.before]
+    both = [(before, after) for before, after in known if after and (after.students or not before.students)]
+    names = [after.course.name for _, after in both]
+    gone = sorted({b.course for b, _ in known if b.course.start <= as_of} - {b.course for b, _ in both})
     if gone:
-        title = f"cohorts of the previous data version have vanished: {listed(gone)}"
-        yield Finding(Level.BLOCK, title, f"Export every cohort each night. {_OR_OVERRIDE}", "courses")
-    both = [(change.before, change.after) for change in changes if change.before and change.after]
+        is_history = any(course.end < as_of for course in gone)
+        level = Level.BLOCK if is_history else block_unless_rare(gone, previous.courses)
+        title = f"cohorts of the previous data version have vanished: {listed([c.name for c in gone])}"
+        yield _finding(level, title, "Export every cohort each night, with its students.", "courses")
     for before, after in both:
-        yield from _compared(before, after, as_of, tolerance, after.course.name in held)
-    if names := [after.course.name for _, after in both]:
-        yield from _rewritten(previous, dataset, names, tolerance, held)
+        findings = [*_compared(before, after, as_of, tolerance, after.course.name in held)]
+        if any(finding.level is Level.BLOCK for finding in findings):
+            before = _less_deleted(before, previous, dataset)
+            findings = [*_compared(before, after, as_of, tolerance, after.course.name in held)]
+        yield from findings
+    if names:
+        yield from _rewritten(previous, dataset, names, as_of, tolerance, held)
+
+
+def _finding(level: Level, title: str, remedy: str, table: str, column: str | None = None) -> Finding:
+    otherwise = _OR_OVERRIDE if level is Level.BLOCK else "Nothing to do if the change is intended."
+    return Finding(level, title, f"{remedy} {otherwise}", table, column=column)
+
+
+def _less_deleted(before: CohortEntry, previous: Dataset, dataset: Dataset) -> CohortEntry:
+    """Without the rows of students who have gone, which `_rewritten` judges, or of one deleted assessment."""
+    name = before.course.name
+    students, work = previous.students(name), previous.assessments(name)
+    clicks, submissions = previous.clicks(name), previous.submissions(name)
+    stays = students.id_student.isin(dataset.students(name).id_student).to_numpy()
+    is_kept = submissions.id_student.isin(students.id_student[stays])
+    if len(deleted := set(work.id_assessment) - set(dataset.assessments(name).id_assessment)) == 1:
+        is_kept &= ~submissions.id_assessment.isin(deleted)
+    frames = {"clicks": clicks[stays[clicks.id_student]], "submissions": submissions[is_kept]}
+    return CohortEntry.of(
+        before.course, before.fingerprint, frames | {"students": students, "assessments": work}
+    )
 
 
 def _compared(
@@ -100,7 +131,12 @@ def _compared(
 
 
 def _rewritten(
-    previous: Dataset, dataset: Dataset, names: list[str], tolerance: float, held: Collection[str]
+    previous: Dataset,
+    dataset: Dataset,
+    names: list[str],
+    as_of: date,
+    tolerance: float,
+    held: Collection[str],
 ) -> Iterator[Finding]:
     """People and values that the previous version held, and that this one contradicts."""
 
@@ -117,43 +153,67 @@ def _rewritten(
     everyone = side_by_side("students", ["id_student"], ["final_result", "date_unregistration"])
     missing = everyone._merge == "left_only"
     people = everyone[~missing]
+    early = [name for name in names if dataset.course(name).day_of(as_of) <= EARLY_DAYS]
+    dropped = (
+        missing & everyone.cohort.isin(early) & (missing.groupby(everyone.cohort).transform("mean") <= MOST)
+    )
+    if dropped.any():
+        dropped &= ~is_among(everyone, dataset.stacked(early, "students", ["id_student"]))
     results = people.dropna(subset=["final_result", "final_result_now"])
     passed, passes = results.final_result.isin(PASSES), results.final_result_now.isin(PASSES)
     had_left, has_left = people.date_unregistration.notna(), people.date_unregistration_now.notna()
     marks = side_by_side("submissions", ["id_assessment", "id_student"], ["score"])
-    marks = marks[(marks.score > 0) & ~marks.cohort.isin(held) & (not missing.all())]
+    marks = marks[(marks.score > 0) & ~marks.cohort.isin(held)].merge(people[STUDENT])
+    marks = marks.merge(dataset.stacked(names, "assessments", ["id_assessment"]))
     pieces = "assessment " + marks.id_assessment + " of " + marks.cohort
 
     # fmt: off
     checks = (
         ("studentInfo", "id_student", "students of the previous data version are missing",
-         _where(missing, everyone.cohort, tolerance)),
+         _where(missing & ~dropped, everyone, tolerance)),
         ("studentInfo", "final_result", "earlier passes have become fails or withdrawals",
-         _where(~passes[passed], results.cohort, tolerance)),
+         _where(~passes[passed], results, tolerance)),
         ("studentInfo", "final_result", "earlier fails and withdrawals have become passes",
-         _where(passes[~passed], results.cohort, MOST)),
+         _where(passes[~passed], results, NEARLY_ALL, rare_in=dataset)),
         ("studentRegistration", "date_unregistration", "leaving dates have been wiped",
-         _where(~has_left[had_left], people.cohort, NEARLY_ALL)),
+         _where(~has_left[had_left], people, NEARLY_ALL)),
         ("studentRegistration", "date_unregistration", "nearly everyone has gained a leaving date",
-         _where(has_left[~had_left], people.cohort, NEARLY_ALL)),
+         _where(has_left[~had_left], people, NEARLY_ALL, rare_in=dataset)),
         ("studentAssessment", "score", "marks have gone, or have lost over half their value",
-         _where(~(marks.score_now >= marks.score / 2), pieces, MOST)),
+         _where(~(marks.score_now >= marks.score / 2), marks, MOST, pieces, rare_in=dataset)),
     )
     # fmt: on
     remedies = {
         "id_student": "Keep those who left in the export, and spell each identifier as before: opt-outs and "
         "cases go by them."
     }
-    for table, column, title, where in checks:
+    for table, column, title, (level, where) in checks:
         if where:
             remedy = remedies.get(column, "Check how the export fills this column.")
-            yield Finding(Level.BLOCK, f"{title}: {where}", f"{remedy} {_OR_OVERRIDE}", table, column=column)
+            yield _finding(level, f"{title}: {where}", remedy, table, column)
 
 
-def _where(changed: pd.Series, places: pd.Series, share: float) -> str:
-    """The places in which that share of rows has changed or, as small ones cannot show it, all together."""
+def _where(
+    changed: pd.Series,
+    rows: pd.DataFrame,
+    share: float,
+    places: pd.Series | None = None,
+    rare_in: Dataset | None = None,
+) -> tuple[Level, str]:
+    """The cohorts, or other `places`, in which that share of `rows` has changed, or else all together.
+
+    With `rare_in`, the change is one that resits, a cancellation or fresh marking bring to a few cohorts.
+    """
+    places = rows.cohort if places is None else places
     each = changed.groupby(places).agg(["sum", "size"])
     for counts in (each, each.sum().to_frame("all the cohorts that changed").T):
         if len(found := counts[counts["sum"] >= np.maximum(FEWEST_LOST, share * counts["size"])]):
-            return listed([f"{n:,} of {total:,} in {place}" for place, n, total in found.itertuples()], 3)
-    return ""
+            level = Level.BLOCK
+            if rare_in:
+                shown = places.isin(found.index) | (counts is not each)
+                affected = rows.cohort[changed.reindex(rows.index, fill_value=False) & shown].unique()
+                level = block_unless_rare([*map(rare_in.course, affected)], rare_in.courses)
+            return level, listed(
+                [f"{n:,} of {total:,} in {place}" for place, n, total in found.itertuples()], 3
+            )
+    return Level.BLOCK, ""

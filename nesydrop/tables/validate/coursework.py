@@ -22,8 +22,8 @@ def mark_scale(courses: list[Course], assessments: pd.DataFrame, attempts: pd.Da
     marks = attempts[attempts.points > 0]
     stated = assessments.id_assessment[assessments.max_score.notna()]
     unstated = marks.points.mask(marks.id_assessment.isin(stated))
-    work = marks.points.groupby(marks.id_assessment)
-    is_wrong = (work.transform("size") >= FEWEST_MARKS) & (work.transform("median") > HIGHEST_MEDIAN)
+    work = unstated.groupby(marks.id_assessment)
+    is_wrong = (work.transform("count") >= FEWEST_MARKS) & (work.transform("median") > HIGHEST_MEDIAN)
     for key in (marks.cohort, marks.id_assessment):
         groups = unstated.groupby(key)
         is_low = (groups.transform("count") >= FEWEST_MARKS) & (groups.transform("max") <= LOWEST_BEST)

@@ -1,10 +1,13 @@
 """Findings: what a check found in a drop, and how grave it is."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from nesydrop.errors import NesyDropError
+from nesydrop.tables.course import Course
+
+RARE_SHARE = 0.05
 
 
 class Level(StrEnum):
@@ -79,6 +82,13 @@ def over_limit(what: str, limit: float, setting: str) -> LimitError:
         f"{what} is past the limit of {limit:,}",
         f"If that is intended and the machine has room, raise tables.{setting} in params.yaml.",
     )
+
+
+def block_unless_rare(affected: Collection[Course], courses: Sequence[Course]) -> Level:
+    """For what does befall a module or two, such as being cancelled. In many at once, the export is wrong."""
+    first, last = min(course.start for course in affected), max(course.end for course in affected)
+    alongside = sum(course.start <= last and first <= course.end for course in courses)
+    return Level.WARN if len(affected) <= RARE_SHARE * alongside else Level.BLOCK
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:

@@ -28,12 +28,17 @@ def feed_findings(dataset: Dataset, as_of: date, held: dict[str, str]) -> Iterat
             "Send a complete export. If this drop is an old one, give the --as-of date that it was made for."
         )
         yield Finding(Level.BLOCK, f"The data of no running cohort reaches {as_of}", remedy)
+    if unlogged := [c.name for c in dataset.courses if c.end < as_of and not dataset.entry(c.name).clicks]:
+        title = f"finished cohorts have no clicks at all: {listed(unlogged)}"
+        remedy = "They are learned from without their activity. Export their log, if it has been kept."
+        yield Finding(Level.WARN, title, remedy, "studentVle")
     for course in dataset.courses:
         is_scored = course.is_running(as_of) and course.name not in held
         if is_scored and (reason := dataset.feed_fault(course.name, course.day_of(as_of) - 1)):
             title = f"{course.name} can be scored again, but a gap remains: the night before, {reason}"
             yield Finding(Level.WARN, title, "Send the missing days, if they can be recovered.")
-        if course.end < as_of and (reason := dataset.feed_fault(course.name, course.length)):
+        is_logged = course.end < as_of and dataset.entry(course.name).clicks
+        if is_logged and (reason := dataset.feed_fault(course.name, course.length)):
             title = f"{course.name} has finished, but {reason}"
             yield Finding(
                 Level.WARN, title, "Export its whole history, or leave the cohort out and override once."
