@@ -19,7 +19,8 @@
   ({{ moment }} - INTERVAL '1 second')
 {%- endmacro %}
 
-{# A section's dates come before the course's, and those before the term's. A merged user counts as the new one. #}
+{# A section's dates come before the course's, and those before the term's. A merged user counts as the new one.
+   A one-day workshop or a standing library course is no cohort, and would have the drop refused. #}
 {% macro cohorts() -%}
 dated AS (
   SELECT c.id AS course, {{ module }} AS code_module, {{ presentation }} AS code_presentation,
@@ -34,7 +35,7 @@ dated AS (
 cohorts AS (
   SELECT course, code_module, code_presentation, start_at, end_at
   FROM dated
-  WHERE start_at < :until AND end_at > start_at
+  WHERE start_at < :until AND end_at - start_at BETWEEN INTERVAL '8 days' AND INTERVAL '1095 days'
 ),
 people AS (
   SELECT DISTINCT ON (old.id) old.id AS user_id, {{ student }} AS id_student

@@ -30,13 +30,14 @@
   {% if url %}CONCAT('{{ url.rstrip("/") }}', {{ path }}){% else %}NULL{% endif %}
 {%- endmacro %}
 
+{# A one-day workshop or a standing library course is no cohort, and would have the drop refused. #}
 {% macro cohorts() -%}
 cohorts AS (
   SELECT c.id AS course, {{ module }} AS code_module, {{ presentation }} AS code_presentation,
          c.startdate, c.enddate, c.relativedatesmode
   FROM {{ prefix }}course c
   JOIN {{ prefix }}course_categories category ON category.id = c.category
-  WHERE c.startdate > 0 AND c.startdate < :until_seconds AND c.enddate > c.startdate
+  WHERE c.startdate > 0 AND c.startdate < :until_seconds AND c.enddate - c.startdate BETWEEN 8 * 86400 AND 1095 * 86400
     AND (c.visible = 1 OR c.enddate < :until_seconds)
 ),
 people AS (SELECT u.id AS userid, {{ student }} AS id_student FROM {{ prefix }}user u)

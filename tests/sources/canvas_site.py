@@ -81,6 +81,11 @@ class CanvasSite:
             }
             self.add("courses", id=c.course, workflow_state="available", **own)
             self.add("courses", workflow_state="deleted", **own)
+            for days in (1, 3650):
+                span = {"start_at": right[0], "conclude_at": right[0] + timedelta(days=days)}
+                self.add(
+                    "courses", workflow_state="available", **own | span | {"course_code": f"Library {days}"}
+                )
             self.add(
                 "course_sections",
                 course_id=c.course,

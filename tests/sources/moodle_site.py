@@ -101,6 +101,9 @@ class MoodleSite:
                 startdate=dates["startdate"],
                 enddate=2**31,
             )
+            for days in (1, 3650):
+                span = {"startdate": dates["startdate"], "enddate": dates["startdate"] + days * DAY}
+                self.add("course", category=category, shortname=f"Library {days}", visible=1, **span)
             self.add("context", id=c.course, contextlevel=50, instanceid=c.course)
             self.add("enrol", id=c.course, courseid=c.course)
             self.add("enrol", id=c.course + 500, courseid=c.course)

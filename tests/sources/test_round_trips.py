@@ -174,3 +174,25 @@ def test_relative_dates_and_offline_or_hidden_work_in_moodle(site, tmp_path):
     assert work.optional[[f"2025-10-10105{n}" for n in range(4)]].tolist() == ["0", "0", "1", "1"]
     own = pd.read_parquet(drop / "studentDeadline.parquet").query("id_assessment == '2025-10-101050'")
     assert (work.date["2025-10-101050"][:10], own.date.mode()[0][:10]) == ("2025-10-24", "2025-10-27")
+
+
+def test_a_moodle_course_with_no_totals_has_no_results_and_a_student_with_none_has_failed(site, tmp_path):
+    if site.system != "moodle":
+        pytest.skip("only Moodle lacks the row")
+    with site.engine.begin() as owner:
+        passed = "SELECT itemid, MIN(userid) FROM m_grade_grades WHERE finalgrade = 45 GROUP BY 1 ORDER BY 1"
+        (ungraded, _), (graded, idle), *_ = owner.exec_driver_sql(passed).all()
+        for change in (
+            f"UPDATE m_grade_grades SET finalgrade = NULL WHERE itemid = {ungraded}",
+            f"DELETE FROM m_grade_grades WHERE itemid = {graded} AND userid = {idle}",
+            f"UPDATE m_user_enrolments SET timeend = 0 WHERE enrolid = {graded} AND userid = {idle}",
+        ):
+            owner.exec_driver_sql(change)
+    export(site.workspace, "moodle", str(tmp_path / "drop"), AS_OF)
+    before, after = (
+        pd.read_parquet(drop / "studentInfo.parquet").set_index([*COHORT, "id_student"]).final_result
+        for drop in (site.exported, tmp_path / "drop")
+    )
+    changed = after[after.fillna("") != before.fillna("")]
+    assert changed.dropna().tolist() == ["Fail"]
+    assert set(after[changed[changed.isna()].index[0][:2]].dropna()) == {"Withdrawn"}
