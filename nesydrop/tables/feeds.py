@@ -5,6 +5,7 @@ the usual students and never none. So a feed is judged by silence that no holida
 the cohort, the longer that silence has to last. Days on which the campus is closed are passed over.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import date
@@ -31,6 +32,8 @@ GAP_DAYS, RECOVERY_DAYS = 4, 7
 """After a gap that long, students need this many days to show up again."""
 FEWEST_STARTERS, FEWEST_SUBMITTERS = 5, 20
 OVERDUE_DAYS = 5
+ALL_IN_EARLY = 0.9
+"""Once this share has handed work in before its day, no more need come."""
 WEEK = 7
 VANISHED_SHARE = 0.2
 """Of the regulars. Fewer are not told from those who really stop."""
@@ -51,7 +54,7 @@ class CohortEntry:
     submissions: int
     clicks: int
     deadlines: list[int]
-    """Days on which weighted coursework is due."""
+    """Days on which weighted coursework is due that is still awaited."""
     daily_students: list[int]
     """Students who clicked, from day -LEAD_DAYS to the last day of the course."""
     daily_clicks: list[int]
@@ -77,7 +80,10 @@ class CohortEntry:
         active = active[:, 1:-1]
         joined, left = (students[name].to_numpy() for name in ("date_registration", "date_unregistration"))
         owed = (work.assessment_type != "Exam").to_numpy() & (work.weight.to_numpy() > 0)
-        deadlines = work.date.to_numpy(float)[owed & ~work.optional.to_numpy(bool)]
+        due = work.date.to_numpy(float)
+        enrolled = ~(joined[:, None] >= due) & ~(left[:, None] < due)
+        is_awaited = _handed_in_early(work, submissions) < ALL_IN_EARLY * enrolled.sum(axis=0)
+        deadlines = due[owed & ~work.optional.to_numpy(bool) & is_awaited]
         return cls(
             course=course,
             fingerprint=fingerprint,
@@ -106,6 +112,15 @@ class CohortEntry:
         course: dict[str, Any] = {**fields["course"], "start": date.fromisoformat(fields["course"]["start"])}
         course["closures"] = tuple(map(tuple, course.get("closures", ())))
         return cls(**{**fields, "course": Course(**course)})
+
+
+def _handed_in_early(work: pd.DataFrame, submissions: pd.DataFrame) -> np.ndarray:
+    """For each assessment, how many students handed it in before the day on which it is due."""
+    due = dict(zip(work.id_assessment.tolist(), work.date.tolist(), strict=True))
+    columns = (submissions[name].tolist() for name in ("id_assessment", "id_student", "date_submitted"))
+    early = {(piece, student) for piece, student, day in zip(*columns, strict=True) if day < due[piece]}
+    counts = Counter(piece for piece, _ in early)
+    return np.array([counts[piece] for piece in due], int)
 
 
 def through(daily: list[int], day: int) -> list[int]:

@@ -2,6 +2,7 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from nesydrop.tables.course import Course
@@ -87,6 +88,20 @@ def test_nothing_after_the_day_changes_the_judgement():
 def test_early_submissions_do_not_hide_a_feed_that_stalled_before_the_deadline():
     assert "no submission" in fault(cohort(200, [60] * 80, deadlines=[50], submissions=[5] * 48), 55)
     assert fault(cohort(200, [60] * 80, deadlines=[50], submissions=[5] * 51), 55) is None
+
+
+@pytest.mark.parametrize(("early", "is_held"), [(28, False), (15, True)])
+def test_work_that_nearly_everyone_handed_in_early_is_not_awaited(early, is_held):
+    students = pd.DataFrame({"id_student": range(30), "final_result": None, "date_registration": -5.0})
+    visits = students[["id_student"]].merge(pd.Series(range(80), name="date"), "cross")
+    work = {"id_assessment": ["1"], "assessment_type": "CMA", "date": 50.0, "weight": 10, "optional": False}
+    frames = {
+        "students": students.assign(date_unregistration=np.nan),
+        "assessments": pd.DataFrame(work),
+        "clicks": visits.assign(sum_click=1),
+        "submissions": students[:early].assign(id_assessment="1", date_submitted=49, is_banked=False),
+    }
+    assert bool(fault(CohortEntry.of(cohort(30, []).course, "", frames), 60)) == is_held
 
 
 def test_a_closure_is_neither_a_stall_nor_a_gap_and_delays_what_is_overdue():
