@@ -27,9 +27,9 @@ from nesydrop.tables.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
-SNAPSHOTS = 3
-"""In each step. A pass costs much the same whatever its size, so there are few, of many students."""
-STUDENTS = 256
+SNAPSHOTS = 6
+"""In each step. Half as many, of twice the students, take a third less time and cost 0.001 of AUC."""
+STUDENTS = 128
 LEARNING_RATE = 1.2e-3
 FAST_LEARNING_RATE = 1.5e-2
 """For the rules and the modules' offsets, which are few and have far to go."""
