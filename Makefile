@@ -42,12 +42,7 @@ test: setup
 # After adding or changing a setting. It replaces params.yaml with the defaults.
 .PHONY: params
 params:
-	text=$$($(BIN)/python -m nesydrop.settings.params_text) && printf '%s\n' "$$text" > params.yaml
-
-# The accessibility check of the pages, which is skipped without it.
-.PHONY: axe
-axe: setup
-	npm install --silent --no-save --ignore-scripts --prefix .venv axe-core@4.14.1
+	text=$$($(BIN)/python -c 'from nesydrop.shipped import PARAMS, shipped_files; print(shipped_files()[PARAMS])') && printf '%s\n' "$$text" > params.yaml
 
 .PHONY: demo test-services
 

@@ -25,7 +25,7 @@ from nesydrop.explain.situation import Situations
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.scoring import Scores, score_cohort
 from nesydrop.model.serialization import load_model
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings
 from nesydrop.study import explanations
 from nesydrop.tables.dataset import INDEX, CohortTables, Dataset
 from nesydrop.tables.read.drop import read_drop

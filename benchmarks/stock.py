@@ -8,7 +8,7 @@ from torch_geometric.nn import HGTConv
 from nesydrop.cohorts.graph import NODE_TYPES
 from nesydrop.model.network import Encoder, NeSyDrop
 from nesydrop.model.preset import Preset
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 
 
 class StockEncoder(Encoder):

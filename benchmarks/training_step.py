@@ -19,7 +19,7 @@ from nesydrop.model.device import best_device
 from nesydrop.model.loss import Batch, atom_loss, dropout_loss
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import PAPER
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 from nesydrop.tables.read.drop import read_drop
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import textwrap
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
@@ -9,9 +10,38 @@ from typing import Any
 
 import yaml
 
-from nesydrop.settings import Settings
-from nesydrop.settings.params_text import params_text
-from nesydrop.settings.section import Section
+from nesydrop.settings import Section, Settings
+
+HEADER = "# Every setting of this workspace. Addresses and secrets come from the environment instead.\n"
+
+
+def params_text(settings: Settings) -> str:
+    return HEADER + "".join(
+        f"\n{_comment(section.__doc__)}{_block(name, section)}" for name, section in settings
+    )
+
+
+def _block(name: str, section: Section) -> str:
+    body = ""
+    for key, plain in section.model_dump(mode="json").items():
+        body += _comment(type(section).model_fields[key].description)
+        if isinstance(value := getattr(section, key), Section):
+            body += _block(key, value)
+        elif isinstance(plain, dict) and plain:
+            body += f"{key}:\n" + "".join(f"  {_json(k)}: {_json(v)}\n" for k, v in plain.items())
+        else:
+            body += f"{key}: {_json(plain)}\n"
+    return f"{name}:\n{textwrap.indent(body, '  ')}" if body else f"{name}: {{}}\n"
+
+
+def _json(value: object) -> str:
+    """JSON is YAML with its text in quotes, so a date typed in its place stays text, as DVC needs."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _comment(text: str | None) -> str:
+    return "".join(f"# {line}\n" for line in textwrap.wrap(" ".join((text or "").split()), 100))
+
 
 PARAMS = "params.yaml"
 DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"

@@ -8,7 +8,7 @@ from pydantic import AliasChoices, Field
 
 from nesydrop.cohorts.features.catalogue import FEATURES, LIVE_FEATURES, PAPER_FEATURES
 from nesydrop.cohorts.measures import Feature, Measures, Topic
-from nesydrop.settings.model import Thresholds
+from nesydrop.settings import Thresholds
 
 NEARLY_EVERYONE, FEWEST_STUDENTS = 0.9, 10
 RELATIVE_UNITS = ("percentile", "deviations", "ratio")

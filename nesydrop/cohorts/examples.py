@@ -19,7 +19,7 @@ from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.short_range import FORECASTS, FollowUp
 from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut
 from nesydrop.progress import with_progress
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 

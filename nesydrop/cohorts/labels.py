@@ -10,7 +10,7 @@ import pandas as pd
 
 from nesydrop.cache import content_hash
 from nesydrop.cohorts.enrolments import OtherEnrolments
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 

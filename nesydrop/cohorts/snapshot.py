@@ -15,7 +15,7 @@ from nesydrop.cohorts.enrolments import (
     join_spells,
     row_numbers,
 )
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import CohortTables
 from nesydrop.tables.deadlines import EXAM, misdated

@@ -19,7 +19,7 @@ from nesydrop.evaluation.metrics import (
 )
 from nesydrop.evaluation.model_evaluation import score_finished
 from nesydrop.model.network import NeSyDrop
-from nesydrop.settings.promotion import PromotionSettings
+from nesydrop.settings import PromotionSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 

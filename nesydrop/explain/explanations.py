@@ -11,7 +11,7 @@ from nesydrop.explain.results import AtomShap, Explanation, Explanations, LimeBa
 from nesydrop.explain.shap import ShapValues, atom_shap, atom_shap_by_library, stratified_background
 from nesydrop.explain.situation import Situations
 from nesydrop.model.scoring import Scores
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings
 
 
 def explain_cohort(

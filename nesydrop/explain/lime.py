@@ -22,7 +22,7 @@ from nesydrop.explain.situation import days_late, overdue_work
 from nesydrop.explain.wording import counted
 from nesydrop.model.frozen_cohort import FrozenCohort
 from nesydrop.model.scoring import Scores, on_track, typical
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings
 
 KERNEL_WIDTH = 0.75
 RIDGE_PENALTY = 1.0

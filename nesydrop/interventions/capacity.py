@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from nesydrop.errors import NesyDropError
-from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.settings import CaseloadSettings
 from nesydrop.tables.course import Course
 
 DAY, WEEK = timedelta(days=1), timedelta(days=7)

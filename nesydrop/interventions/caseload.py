@@ -28,7 +28,7 @@ from nesydrop.interventions.contacts import OPTING, among, by_person, opted_out,
 from nesydrop.interventions.status import NotedStatus, status_due, status_of_case
 from nesydrop.interventions.terms import RAISED, Ending, Queue, Status
 from nesydrop.interventions.trial import Lottery
-from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.settings import CaseloadSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.schema import COHORT
 

@@ -12,7 +12,7 @@ from nesydrop.cache import content_hash
 from nesydrop.interventions.capacity import WorkingDays
 from nesydrop.interventions.contacts import OPTING, among, by_person
 from nesydrop.interventions.terms import Ending, Outcome, Queue, Status
-from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.settings import CaseloadSettings
 from nesydrop.tables.schema import COHORT
 
 BY_STAFF = frozenset(Outcome)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from nesydrop.interventions.contacts import among, as_contacts, timestamp
 from nesydrop.interventions.terms import Outcome
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.read.table_file import read_table_file
 from nesydrop.tables.schema import COHORT, COHORT_COLUMNS, STUDENT, Column, Kind, Table, fold

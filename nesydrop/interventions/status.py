@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nesydrop.interventions.cases import BACK, Case, shifted
 from nesydrop.interventions.terms import REACHED, SEVERITY_RANK, Ending, Outcome, Queue, Status
-from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.settings import CaseloadSettings
 
 
 class Turn(IntEnum):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
@@ -10,9 +11,8 @@ from nesydrop.cohorts.graph import ASSESSMENT_WIDTH, NODE_TYPES, RESOURCE_WIDTH,
 from nesydrop.cohorts.short_range import FORECASTS
 from nesydrop.model.attention import Adjacency, DenseHGTConv
 from nesydrop.model.preset import Preset
-from nesydrop.model.recovery import Recovery
 from nesydrop.model.rules import RuleLayer
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 
 LIMIT = 5.0
 
@@ -134,6 +134,21 @@ class Prediction:
     """[..., atoms]"""
     logit: Tensor
     """[...]: of the risk of failing or withdrawing."""
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """What became of the past students who were in one position."""
+
+    students: int
+    passed: int
+    days_active: tuple[int, ...]
+    """How many of those who passed were online on 0, 1, 2... days of the following fortnight."""
+
+    def percentile(self, percentile: float) -> int:
+        """Of `days_active`, which must count somebody."""
+        running = np.cumsum(self.days_active)
+        return int(np.searchsorted(running, running[-1] * percentile / 100))
 
 
 class NeSyDrop(nn.Module):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from nesydrop.cohorts.atoms import LIVE_RECIPE, PAPER_RECIPE, Recipe
-from nesydrop.settings.model import LIVE_RULES, PAPER_RULES, ModelSettings
+from nesydrop.settings import LIVE_RULES, PAPER_RULES, ModelSettings
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,13 @@
 The table is counted after training and saved with the model. It holds counts only.
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import torch
 
 from nesydrop.cohorts.atoms import Recipe
 from nesydrop.cohorts.examples import Example
-
-if TYPE_CHECKING:
-    from nesydrop.model.network import NeSyDrop
+from nesydrop.model.network import NeSyDrop, Recovery
 
 RISK_BANDS = (0.3, 0.5, 0.7, 0.9)
 IDLE_BANDS = (7, 14)
@@ -22,19 +17,6 @@ PROGRESS_BANDS = (0.2, 0.5)
 MOST_EXAMPLES = 80
 FEWEST_STUDENTS = 20
 """A position with fewer is left out: it would say little, and might describe someone."""
-
-
-@dataclass(frozen=True)
-class Recovery:
-    students: int
-    passed: int
-    days_active: tuple[int, ...]
-    """How many of those who passed were online on 0, 1, 2... days of the following fortnight."""
-
-    def percentile(self, percentile: float) -> int:
-        """Of `days_active`, which must count somebody."""
-        running = np.cumsum(self.days_active)
-        return int(np.searchsorted(running, running[-1] * percentile / 100))
 
 
 def positions(recipe: Recipe, features: np.ndarray, risk: np.ndarray, progress: float) -> list[str]:
@@ -48,7 +30,7 @@ def positions(recipe: Recipe, features: np.ndarray, risk: np.ndarray, progress: 
 
 
 @torch.no_grad()
-def count_recoveries(model: "NeSyDrop", examples: list[Example]) -> dict[str, Recovery]:
+def count_recoveries(model: NeSyDrop, examples: list[Example]) -> dict[str, Recovery]:
     """By position. A person counts once in each position that they were seen in."""
     frames = []
     for index in np.random.default_rng(0).permutation(len(examples))[:MOST_EXAMPLES]:

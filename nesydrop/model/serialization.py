@@ -9,10 +9,9 @@ from safetensors.torch import load_file, save_file
 
 from nesydrop.errors import NesyDropError
 from nesydrop.model.device import best_device
-from nesydrop.model.network import NeSyDrop
+from nesydrop.model.network import NeSyDrop, Recovery
 from nesydrop.model.preset import Preset
-from nesydrop.model.recovery import Recovery
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 
 FORMAT = 2
 """Format 1 has no short-range forecasts, and is still read."""

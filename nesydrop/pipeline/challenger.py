@@ -19,7 +19,7 @@ from nesydrop.reports.models import GateRecord, Provenance, write_model_card
 from nesydrop.services.mlflow.registry import CARDS, ModelVersion, Origin
 from nesydrop.services.mlflow.tracking import Run
 from nesydrop.services.pyfunc import save_pyfunc
-from nesydrop.settings.params_text import params_text
+from nesydrop.shipped import params_text
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 

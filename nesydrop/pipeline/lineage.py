@@ -14,7 +14,7 @@ from nesydrop.pipeline.workspace import PARAMS, Workspace
 from nesydrop.reports.csv_files import read_csv
 from nesydrop.services.store import MANIFEST, Record, Store, encode_record
 from nesydrop.settings import Settings
-from nesydrop.settings.params_text import params_text
+from nesydrop.shipped import params_text
 
 TOLERANCE = 1e-5
 """Exports are rounded, and another processor adds in another order."""

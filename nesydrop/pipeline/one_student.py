@@ -20,7 +20,7 @@ from nesydrop.pipeline.stored_plan import StoredPlan
 from nesydrop.pipeline.trend import earlier_risks, stored_risks
 from nesydrop.pipeline.workspace import Workspace
 from nesydrop.reports.cohort_data import CohortData
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings
 from nesydrop.tables.dataset import Dataset
 
 

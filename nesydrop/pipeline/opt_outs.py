@@ -9,12 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from io import BytesIO
 
-from nesydrop.pipeline.exports import (
-    EXPORTS,
-    TONIGHT,
-    copy_latest_report,
-    scores_prefix,
-)
+from nesydrop.pipeline.exports import EXPORTS, TONIGHT, copy_latest_report, scores_prefix
 from nesydrop.reports.csv_files import read_csv, without_students
 from nesydrop.reports.exports import INTERVENTIONS, REPORT, SCORES
 from nesydrop.reports.pages import render

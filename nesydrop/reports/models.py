@@ -18,7 +18,7 @@ from nesydrop.evaluation.model_evaluation import FORECAST_CALIBRATION_LIMIT, Eva
 from nesydrop.evaluation.monitoring.alerts import Review
 from nesydrop.model.network import NeSyDrop
 from nesydrop.reports.pages import render
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 from nesydrop.tables.course import Course
 
 FORMAT = 2

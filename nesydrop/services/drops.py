@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from nesydrop.errors import NesyDropError
 from nesydrop.services.store import Entry
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.read.files import MARKER, check_size, is_table_file
 
 PARTIAL_SUFFIXES = (".part", ".partial", ".filepart", ".tmp", ".crdownload", "._copying_")

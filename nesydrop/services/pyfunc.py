@@ -20,8 +20,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.model.scoring import score_cohort
 from nesydrop.model.serialization import load_model
 from nesydrop.services.drops import local_drop
-from nesydrop.settings import Settings
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import Settings, TableSettings
 from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.validate.plausibility import held_back
 

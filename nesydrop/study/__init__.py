@@ -1,1 +1,3 @@
 """The paper's experiments."""
+
+__all__ = ["data", "design", "runner"]

@@ -9,7 +9,7 @@ from torch_geometric.nn import GCNConv, MessagePassing, SAGEConv
 
 from nesydrop.model.network import Encoder, NeSyDrop, Prediction
 from nesydrop.model.preset import Preset
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 
 PEERS = ("student", "co_accessed", "student")
 

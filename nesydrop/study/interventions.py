@@ -11,7 +11,7 @@ from nesydrop.interventions.terms import Basis, Intervention, Severity
 from nesydrop.model.scoring import Scores, on_track
 from nesydrop.pipeline.cohort_data import cohort_data
 from nesydrop.reports.cohort_data import CohortData
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings
 
 NO_ROUTE = "none"
 ROUTES = (

@@ -6,7 +6,7 @@ import pytest
 
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.snapshot import build_timeline, cut
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import CohortTables
 

@@ -12,8 +12,7 @@ from nesydrop.evaluation.gate import score_held_out
 from nesydrop.evaluation.metrics import auc
 from nesydrop.model.preset import LIVE
 from nesydrop.model.training import train_model
-from nesydrop.settings import Settings
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings, Settings
 from nesydrop.tables.campus import simulate_campus
 from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate

@@ -5,7 +5,7 @@ import pytest
 
 from nesydrop.evaluation.monitoring.drift import check_drift, compare_scores, past_presentations
 from nesydrop.model.scoring import score_cohort
-from nesydrop.settings.monitor import MonitorSettings
+from nesydrop.settings import MonitorSettings
 
 SETTINGS = MonitorSettings()
 

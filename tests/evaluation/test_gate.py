@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from nesydrop.evaluation.fairness import ATTRIBUTES
 from nesydrop.evaluation.gate import judged_courses, on_days_with_enough, run_checks, score_held_out
-from nesydrop.settings.promotion import PromotionSettings
+from nesydrop.settings import PromotionSettings
 from nesydrop.tables.course import Course
 
 PEOPLE = 2000

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from nesydrop.evaluation.fairness import ATTRIBUTES
 from nesydrop.evaluation.monitoring.published import check_published, summarise_published
-from nesydrop.settings.monitor import MonitorSettings
+from nesydrop.settings import MonitorSettings
 from nesydrop.tables.course import Course
 
 

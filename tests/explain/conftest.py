@@ -7,7 +7,7 @@ from nesydrop.explain.explanations import explain_cohort
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import PAPER
 from nesydrop.model.scoring import score_snapshot
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings
 
 
 @pytest.fixture(scope="session")

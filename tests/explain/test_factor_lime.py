@@ -3,7 +3,7 @@ import pytest
 
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.explain.lime import FactorLime, factor_of
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings
 
 
 @pytest.mark.parametrize("seed", [0, 5])

@@ -10,7 +10,7 @@ from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import LIVE
 from nesydrop.model.scoring import score_snapshot
-from nesydrop.settings.cohorts import CohortSettings
+from nesydrop.settings import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import CohortTables
 

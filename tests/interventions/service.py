@@ -7,7 +7,7 @@ import pandas as pd
 from nesydrop.interventions.caseload import decide
 from nesydrop.interventions.cases import Ledger
 from nesydrop.interventions.contacts import add_contacts, as_contacts
-from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.settings import CaseloadSettings
 from nesydrop.tables.course import Course
 
 SUNDAY = date(2024, 12, 1)

@@ -12,8 +12,8 @@ from nesydrop.explain.explanations import explain_cohort
 from nesydrop.interventions import actions
 from nesydrop.interventions.actions import Actions
 from nesydrop.interventions.routing import route
-from nesydrop.model.recovery import Recovery
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.model.network import Recovery
+from nesydrop.settings import ExplainSettings
 
 DEADLINES = {"1": 10, "2": 20, "3": 30}
 

@@ -3,7 +3,7 @@ import pytest
 
 from nesydrop.errors import NesyDropError
 from nesydrop.interventions.capacity import check_capacities
-from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.settings import CaseloadSettings
 from tests.interventions.service import Service, cohort, student
 
 

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from nesydrop.interventions.caseload import decide
 from nesydrop.interventions.cases import Ledger, ledger_of_raises
 from nesydrop.interventions.contacts import as_contacts
-from nesydrop.settings.caseload import CaseloadSettings
+from nesydrop.settings import CaseloadSettings
 from tests.interventions.service import SUNDAY, Service, cohort, day, student
 
 ONE, SILENT, OTHER = student("1"), student("1", silent=True), student("0", 0.1)

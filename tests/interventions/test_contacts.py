@@ -6,7 +6,7 @@ import pytest
 from nesydrop.errors import NesyDropError
 from nesydrop.interventions.contacts import add_contacts, as_contacts, opted_out, standing
 from nesydrop.interventions.contacts_file import Enrolments, read_contacts
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 
 HEADER = "code_module,code_presentation,id_student,date,outcome,staff,note\n"
 NOW = datetime(2024, 12, 20, 9, tzinfo=UTC)

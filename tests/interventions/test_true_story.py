@@ -13,8 +13,7 @@ from nesydrop.interventions.priority import silent
 from nesydrop.interventions.routing import route
 from nesydrop.model.scoring import score_cohort
 from nesydrop.model.starter import load_starter
-from nesydrop.settings import Settings
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings, Settings
 from nesydrop.tables.campus import simulate_campus
 from nesydrop.tables.read.drop import read_drop
 

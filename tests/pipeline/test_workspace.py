@@ -9,8 +9,7 @@ import pytest
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.workspace import Workspace, init_workspace
 from nesydrop.settings import Settings
-from nesydrop.settings.params_text import params_text
-from nesydrop.shipped import DVC_CONFIG
+from nesydrop.shipped import DVC_CONFIG, params_text
 from tests.pipeline.workspaces import with_settings
 
 CHECKOUT = Path(__file__).parents[2]

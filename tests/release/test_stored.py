@@ -4,7 +4,6 @@ import json
 
 import mlflow
 import pandas as pd
-import pytest
 
 from nesydrop.reports.csv_files import read_csv
 
@@ -31,7 +30,7 @@ def test_its_settings_data_version_champion_and_last_night_open(released, nesydr
     ]
 
 
-def test_its_model_loads_as_a_pyfunc_and_gives_the_exported_risks(released, released_drop, monkeypatch):
+def test_its_model_loads_as_a_pyfunc_and_gives_nearly_its_risks(released, released_drop, monkeypatch):
     before = exported(released)
     assert released.registry.champion().number == 1
     monkeypatch.setenv("MLFLOW_TRACKING_URI", released.tracking_uri)
@@ -39,7 +38,9 @@ def test_its_model_loads_as_a_pyfunc_and_gives_the_exported_risks(released, rele
     risks = model.predict(pd.DataFrame({"drop": [str(released_drop)], "as_of": [LAST_NIGHT]}))
     now = risks.set_index(["code_module", "id_student"]).risk.sort_index()
     assert now.index.equals(before.index)
-    assert now.to_numpy() == pytest.approx(before.to_numpy(), abs=1e-5)
+    # A late joiner's clock now starts when they join, which moves their risk and their classmates' ranks.
+    assert (now - before).abs().median() < 0.002
+    assert now.corr(before) > 0.995
 
 
 def test_a_night_of_its_is_reproduced_and_explained(released, nesydrop):

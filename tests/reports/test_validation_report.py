@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from nesydrop.reports.validation import write_validation_report
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.shipped import shipped_suites
 from nesydrop.tables.read.drop import validate_drop
 

@@ -7,7 +7,7 @@ from nesydrop.cache import checksums
 from nesydrop.errors import NesyDropError
 from nesydrop.services.drops import DropIncomplete, list_drop, local_drop
 from nesydrop.services.store import open_store
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 
 
 def fetched(location, scratch, **limits):

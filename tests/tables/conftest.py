@@ -3,7 +3,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.shipped import shipped_suites
 from nesydrop.tables.read.drop import read_drop, validate_drop
 from nesydrop.tables.simulation import simulate

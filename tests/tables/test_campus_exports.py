@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.read.drop import read_drop, validate_drop
 from tests.tables.drops import AS_OF, add_rows, in_cohort, write
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.shipped import shipped_suites
 from nesydrop.tables.read import rows
 from nesydrop.tables.read.drop import validate_drop

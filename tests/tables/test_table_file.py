@@ -1,6 +1,6 @@
 import pytest
 
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.read.table_file import read_table_file
 from nesydrop.tables.schema import STUDENT, Column, Kind, Table
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from nesydrop.errors import NesyDropError
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.shipped import shipped_suites
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.read.drop import read_drop

@@ -14,7 +14,7 @@ from nesydrop.cohorts.measures import Feature
 from nesydrop.evaluation.metrics import Estimate
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.scoring import Scores, score_cohort
-from nesydrop.settings.monitor import MonitorSettings
+from nesydrop.settings import MonitorSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.feeds import closed_on

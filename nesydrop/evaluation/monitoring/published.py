@@ -15,7 +15,7 @@ from nesydrop.evaluation.metrics import KEY, Estimate, accuracy_by_day, by_name,
 from nesydrop.evaluation.model_evaluation import Evaluation, Flags, score_finished
 from nesydrop.evaluation.monitoring.drift import past_presentations
 from nesydrop.model.network import NeSyDrop
-from nesydrop.settings.monitor import MonitorSettings
+from nesydrop.settings import MonitorSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 

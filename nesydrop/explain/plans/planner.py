@@ -10,9 +10,10 @@ from nesydrop.explain.plans.what_if import WhatIf, extra_days, keep_pace, online
 from nesydrop.explain.results import Plan
 from nesydrop.explain.situation import AWAY_DAYS, LATELY, Concern, Piece, Situation, Situations
 from nesydrop.explain.wording import counted, listed, percent, spoken
-from nesydrop.model.recovery import Recovery, positions
+from nesydrop.model.network import Recovery
+from nesydrop.model.recovery import positions
 from nesydrop.model.scoring import score_snapshot
-from nesydrop.settings.explain import ExplainSettings
+from nesydrop.settings import ExplainSettings
 
 MOST_PIECES = 3
 CATCHING_UP_DAYS = 5

@@ -1,1 +1,3 @@
 """MLflow: experiment tracking and the model registry."""
+
+__all__ = ["registry", "tracking"]

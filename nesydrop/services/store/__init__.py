@@ -6,7 +6,7 @@ from nesydrop.errors import NesyDropError
 from nesydrop.services.store.base import MANIFEST, THREADS, Entry, Record, Store, encode_record
 from nesydrop.services.store.folder import FolderStore
 
-__all__ = ["MANIFEST", "THREADS", "Entry", "Record", "Store", "encode_record", "open_store"]
+__all__ = ["MANIFEST", "THREADS", "Entry", "Record", "Store", "encode_record", "open_store", "s3"]
 
 
 def open_store(location: str, base: Path = Path()) -> Store:

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from nesydrop.errors import NesyDropError
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.shipped import shipped_suites
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.dataset_writer import move_into_place, scratch_beside, write_dataset

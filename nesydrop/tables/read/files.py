@@ -18,7 +18,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.schema import TABLES, fold
 from nesydrop.tables.validate.findings import DropError, over_limit
 

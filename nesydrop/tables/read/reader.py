@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables import schema
 from nesydrop.tables.clicks import ClickSpill
 from nesydrop.tables.course import Course

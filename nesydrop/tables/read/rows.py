@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.read.files import Part, is_plainly_named
 from nesydrop.tables.schema import STUDENT_VLE, Kind, Table, fold
 from nesydrop.tables.validate.findings import DropError, Finding, Level, over_limit

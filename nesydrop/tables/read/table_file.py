@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.errors import NesyDropError
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.read.files import Unpacker, check_size, plain_parts
 from nesydrop.tables.read.rows import raw_batches
 from nesydrop.tables.read.values import RowBatch

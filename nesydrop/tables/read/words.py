@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.schema import fold
 
 _USUAL: dict[str, dict[str | None, str]] = {

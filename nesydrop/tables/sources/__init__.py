@@ -1,1 +1,3 @@
 """Where drops come from."""
+
+__all__ = ["database", "history", "oulad"]

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from nesydrop.errors import NesyDropError
 from nesydrop.progress import with_progress
-from nesydrop.settings.tables import TableSettings
+from nesydrop.settings import TableSettings
 from nesydrop.tables.read.files import Unpacker
 
 URL = "https://ndownloader.figshare.com/files/8606371"
