@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from nesydrop.cache import checksums, content_hash
 from nesydrop.model.scoring import Scores, score_snapshot
 from nesydrop.progress import with_progress
 from nesydrop.services.mlflow.tracking import Tracking
@@ -15,12 +16,12 @@ from nesydrop.study.data import StudyData
 from nesydrop.study.design import Design, Variant
 from nesydrop.study.fits import Fit
 
-RUN = "mlflow_run.txt"
-
 
 def log_result(tracking: Tracking, cached: CachedResult, params: Mapping[str, Any]) -> None:
     """Once, however often the study resumes. A training's curves and an experiment's numbers are metrics."""
-    if (cached.folder / RUN).exists():
+    # Beside the cached folder, which counts as damaged if anything in it changes.
+    logged, result = cached.folder.parent.with_suffix(".logged"), content_hash(checksums(cached.folder))
+    if logged.exists() and logged.read_text() == result:
         return
     numbers = pd.json_normalize(cached.result).select_dtypes("number")
     metrics = {
@@ -30,7 +31,7 @@ def log_result(tracking: Tracking, cached: CachedResult, params: Mapping[str, An
         run.log_metrics(metrics | {"cpu_seconds": cached.cpu_seconds, "wall_seconds": cached.wall_seconds})
         if isinstance(curves := cached.result.get("curves"), dict):
             run.log_curves(pd.DataFrame(curves))
-    (cached.folder / RUN).write_text(run.id)
+    logged.write_text(result)
 
 
 @dataclass(frozen=True)

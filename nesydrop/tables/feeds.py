@@ -217,7 +217,7 @@ class Feeds:
         origin, everyone = self._all_regulars
         start = entry.course.start.toordinal() - origin
         for counts in (own, everyone[:, start : start + own.shape[1]]):
-            if (at := _loss_seen(counts)) is not None and own[1, at]:
+            if (at := _loss_seen(counts)) is not None and own[1, at] >= max(VANISHED_SHARE * own[0, at], 1):
                 return (
                     f"the clicks of {own[1, at]:,} of its {own[0, at]:,} regular students stopped in the "
                     f"week to {entry.course.date_of(at - LEAD_DAYS)}, all at once, while the others' went on"

@@ -36,6 +36,8 @@ def test_the_steps_one_by_one_give_what_run_gives_and_leave_git_clean(nesydrop, 
     state = json.loads(nesydrop(here, "status", "--json")[1])
     assert (state["champion"], state["night"]["cohorts"]) == (1, COHORTS)
     assert "2 cohorts as of 2024-12-09, by version 1" in nesydrop(here, "status")[1]
+    assert "Version 2 is the champion again, in place of version 1" in nesydrop(here, "rollback")[1]
+    assert "starter" in nesydrop(here, "status")[1]
     assert nesydrop(here, "rollback")[0] == 1
     assert git("status", "--porcelain", "--untracked-files=all") == untracked
 

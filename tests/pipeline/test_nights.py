@@ -71,7 +71,7 @@ def test_what_lies_after_the_as_of_day_changes_no_score(served, workspace, drop,
         last = rows[here & (rows.id_assessment == rows.id_assessment[here].min())]
         module = assessments.set_index("id_assessment").code_module[last.id_assessment.iloc[0]]
         final = assessments.id_assessment[running(assessments) & (assessments.code_module == module)].max()
-        return pd.concat([rows, last.assign(id_assessment=final, date_submitted=DAY + 100, score=3)])
+        return pd.concat([rows, last.assign(id_assessment=final, date_submitted=DAY + 100, score=55)])
 
     def leaving(rows):
         stays = running(rows) & ~(rows.date_unregistration <= DAY)

@@ -19,9 +19,9 @@ from tests.pipeline.workspaces import with_settings
 def test_a_new_rule_retrains_and_reaches_the_scores_and_the_cards(served, drop, as_of, tmp_path):
     rules = served.settings.model_dump(mode="json")["model"]["rules"]
     own = {"rules": rules | {"quiet_and_low": ["forum_silent", "low_scores"]}, "at_risk": 0.3}
-    changed = with_settings(served, model=own | {"thresholds": {"low_scores": 100}})
+    changed = with_settings(served, model=own | {"thresholds": {"low_scores": 75}})
     run_night(with_settings(changed, promotion={"auc_tolerance": 1}), drop, as_of, tmp_path / "out")
-    scores = pd.read_csv(tmp_path / "out/AAA_2024J/scores.csv")
+    scores = pd.read_csv(tmp_path / "out/scores.csv").query("code_module == 'AAA'")
     assert set(scores.model_version) == {2}
     both = scores.forecast_forum_silent * scores.forecast_low_scores
     assert scores.rule_quiet_and_low.corr(both) == pytest.approx(1, abs=1e-4)

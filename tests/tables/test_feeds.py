@@ -153,6 +153,12 @@ def test_students_who_stay_away_while_the_campus_is_closed_are_no_loss():
     assert held_days(visiting(300, lost=0.7, days=(60, 74), closures=((60, 73),))) == []
 
 
+def test_one_cohorts_loss_does_not_hold_back_another():
+    sound = visiting(300, seed=1, days=(60, 80), pace=0.6)
+    assert sound.regulars[1][LEAD_DAYS + 66] > 0
+    assert held_days(sound, visiting(2000, lost=1, days=(60, 80))) == []
+
+
 def test_small_cohorts_show_a_loss_together():
     small = [visiting(12, seed, lost=0.5, days=(60, 80)) for seed in range(20)]
     assert fault(small[0], 66) is None
