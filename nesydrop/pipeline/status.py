@@ -25,7 +25,10 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "store": workspace.store.url(),
         "data": accepted[-1] if accepted else None,
         "champion": champion and champion.number,
-        "models": [version.model_dump(mode="json") for version in workspace.registry.versions()],
+        "models": [
+            version.model_dump(mode="json") | {"is_starter": version.is_starter}
+            for version in workspace.registry.versions()
+        ],
         "night": night,
     }
 
@@ -67,6 +70,8 @@ def _model_rows(model: dict[str, Any], champion: int | None) -> list[tuple[str, 
             "not judged yet" if not verdict else "waits to be promoted" if verdict["passed"] else "refused"
         )
     learned = f"trained as of {model['as_of']} on {len(model['cohorts'])} cohorts"
+    if model["is_starter"]:
+        learned = "the starter, trained on OULAD"
     reasons = verdict["reasons"] if verdict and standing in ("champion", "refused") else ()
     return [
         (f"Version {model['number']}", f"{standing}; {learned}"),
