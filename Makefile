@@ -50,7 +50,7 @@ demo: setup
 	python scripts/demo.py $(if $(DATA),--data "$(DATA)") $(if $(AS_OF),--as-of "$(AS_OF)")
 
 test-services: setup
-	servers=$$(.ci/services) && PATH="$$servers:$$PATH" pytest -m services tests/stack tests/sources
+	servers=$$(.ci/services) && PATH="$$servers:$$PATH" pytest -n 2 --dist loadfile -m services tests/stack tests/sources
 
 .PHONY: axe test-wheel bench
 
