@@ -16,7 +16,7 @@ from nesydrop.tables.schema import COHORT
 
 # Programs, because whatever this process imports counts towards the memory of those that it starts.
 SNAPSHOTS = """
-from nesydrop.model.sampled_steps import SNAPSHOTS
+from nesydrop.model.training import SNAPSHOTS
 from nesydrop.pipeline.workspace import Workspace
 workspace = Workspace.open()
 run = workspace.registry.champion().run_id
