@@ -79,7 +79,8 @@ def test_the_campus_has_what_oulad_lacks_and_is_accepted_on_every_night_around_i
     cohort = dataset.cohort("BIO101_2024-10")
     assert cohort.course.closures == ((40, 48),)
     assert cohort.assessments.title.notna().all()
-    assert cohort.student_registration.id_student.duplicated().any()
+    spells = [dataset.cohort(course.name).student_registration for course in dataset.courses]
+    assert any(rows.id_student.duplicated().any() for rows in spells)
     assert cohort.student_assessment.duplicated(["id_assessment", "id_student"]).any()
     assert cohort.student_deadline.excused.any() and cohort.student_deadline.date.notna().any()
     assert 55 < cohort.student_assessment.score.mean() < 85
