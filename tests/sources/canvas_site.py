@@ -39,6 +39,13 @@ canvas_logs.web_logs id uuid, "timestamp" {TIME}, user_id {N}, real_user_id {N},
 SITE = {'url = ""': 'url = "https://canvas.example"', 'student = "u.id"': 'student = "login.sis_user_id"'}
 """What this site changes in site.sql."""
 WORDS = {"forum": "discussion", "resource": "file", "url": "file", "book": "page", "glossary": "page"}
+PATHS = {
+    "course": "modules",
+    "discussion": "discussion_topics/{}",
+    "file": "files/{}",
+    "page": "pages/notes-{}",
+    "quiz": "quizzes/{}",
+}
 USERS, MERGED = 5_000_000, 7_000_000
 """Canvas's own numbers for users are not the university's."""
 
@@ -59,6 +66,11 @@ class CanvasSite:
         self._enrolments()
         self._resources_and_visits()
         self._coursework()
+        # The direct drop names its resources as Canvas does, so that their features add up in one order.
+        kinds = tables["vle"].set_index("id_site").activity_type
+        paths = {site: PATHS[kind].format(site) for site, kind in kinds.items()}
+        for name in ("vle", "studentVle"):
+            tables[name] = tables[name].assign(id_site=tables[name].id_site.map(paths))
 
     def add(self, table, **values):
         self.rows[f"canvas.{table}"].append(row := {"id": next(self._ids)} | values)

@@ -32,8 +32,7 @@ SAME = {
     "closures": "start_day end_day",
 }
 """Each system has its own identifiers for work and resources."""
-ROUNDING = 2e-3
-"""Resources in another order are summed in another order, which can break a tie in a rank."""
+ROUNDING = 1e-5
 
 
 def workspace_in(folder):
@@ -76,7 +75,7 @@ def site(request, tmp_path_factory):
 def test_the_export_gives_the_lists_of_the_direct_drop(site, tmp_path):
     lists = []
     for drop in (site.direct, site.exported):
-        workspace = with_settings(workspace_in(tmp_path / drop.name), promotion={"needs_approval": True})
+        workspace = workspace_in(tmp_path / drop.name)
         assert not run_night(workspace, drop, AS_OF, workspace.root / "out")["failed"]
         lists.append(read_csv(workspace.root / "out/interventions.csv"))
     columns = [
