@@ -21,7 +21,7 @@ class StockEncoder(Encoder):
 
     def forward(self, graph: HeteroData) -> Tensor:
         states = {kind: self.inputs[kind](graph[kind].x) for kind in NODE_TYPES if kind != "student"}
-        states["student"] = self.embed_students(graph["student"].x, graph.module)
+        states["student"] = self.embed(self.scaling(graph["student"].x)) + self.offset(graph.module)
         edges = {edge_type: graph[edge_type].edge_index for edge_type in self.edge_types}
         for depth, layer in enumerate(self.layers):
             states = {kind: self.update(depth, states[kind], x) for kind, x in layer(states, edges).items()}

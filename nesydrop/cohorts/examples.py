@@ -16,7 +16,7 @@ from nesydrop.cohorts.edits import caught_up, edited
 from nesydrop.cohorts.graph import CompactGraph, compact_graph
 from nesydrop.cohorts.labels import cohort_key, dropout, holdout_hash, training_fault
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.short_range import FORECASTS, FollowUp
+from nesydrop.cohorts.short_range import FORECASTS, FollowUp, next_work_matrix
 from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut
 from nesydrop.progress import with_progress
 from nesydrop.settings import CohortSettings
@@ -44,11 +44,13 @@ class Example:
     """Students by `short_range.FORECASTS`, NaN where the tables cannot say."""
     days_active: np.ndarray
     """Of the next 14, likewise."""
+    next_work: np.ndarray
+    """An input of the short-range forecasts alone."""
     catching_up: CompactGraph | None = None
     """Apart from the rest: some students who have missed work, then the same ones had they handed it in."""
 
     def of_students(self, rows: np.ndarray) -> "Example":
-        labels = ("dropout", "final_atoms", "holdout_hash", "short_range", "days_active")
+        labels = ("dropout", "final_atoms", "holdout_hash", "short_range", "days_active", "next_work")
         return Example(self.graph.of_students(rows), **{name: getattr(self, name)[rows] for name in labels})
 
 
@@ -81,7 +83,7 @@ def examples_by_day(
             continue
         later = final.loc[measures.snapshot.students.id_student].to_numpy(np.float64)
         graph = compact_graph(measures, recipe, relations)
-        soon = follow_up.labels(measures), follow_up.days_active(measures)
+        soon = follow_up.labels(measures), follow_up.days_active(measures), next_work_matrix(measures)
         example = Example(graph, later[:, 0], later[:, 1:-1] == 1, later[:, -1], *soon)
         if measures.size > MOST_STUDENTS:
             example = example.of_students(
@@ -103,11 +105,10 @@ def end_of_course_example(
     measures = Measures(end_of_course_snapshot(timeline, day))
     people = measures.snapshot.students.id_student
     outcomes = dropout(timeline.students.set_index("id_student").loc[people])
-    graph, unknown = (
-        compact_graph(measures, recipe, relations),
-        np.full((len(people), len(FORECASTS)), np.nan),
-    )
-    return Example(graph, outcomes, recipe.observe(measures), holdout_hash(people), unknown, unknown[:, 0])
+    graph = compact_graph(measures, recipe, relations)
+    unknown = np.full((len(people), len(FORECASTS)), np.nan)
+    soon = unknown, unknown[:, 0], next_work_matrix(measures)
+    return Example(graph, outcomes, recipe.observe(measures), holdout_hash(people), *soon)
 
 
 def _catching_up(measures: Measures, graph: CompactGraph, recipe: Recipe) -> CompactGraph | None:

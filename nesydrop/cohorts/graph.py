@@ -1,5 +1,6 @@
 """A snapshot as a graph of students, resources and assessments (the paper's section 3.3)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -134,17 +135,40 @@ class CompactGraph:
         return replace(self, nodes=self.nodes | {"student": students}, edges=both)
 
     def to_hetero(self) -> HeteroData:
-        graph = HeteroData()
+        graph = _side_by_side([self])
         graph.module, graph.progress = self.module, self.progress
-        for kind, matrix in self.nodes.items():
-            graph[kind].x = torch.from_numpy(matrix)
-        for name, weights in self.edges.items():
-            students = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
-            ends = torch.from_numpy(np.stack([students, weights.indices]))
-            for edge_type, index in zip(edge_types((name,)), (ends, ends.flip(0)), strict=False):
-                graph[edge_type].edge_index = index
-                graph[edge_type].edge_weight = torch.from_numpy(weights.data)
         return graph
+
+
+def batch_graphs(graphs: Sequence[CompactGraph]) -> HeteroData:
+    """Small graphs as one, laid out as PyG's `Batch` is: each node's `batch` says which graph it is from.
+
+    `module` has an entry for each graph, and `progress` one for each student.
+    """
+    batch = _side_by_side(graphs)
+    for kind in NODE_TYPES:
+        sizes = [len(graph.nodes[kind]) for graph in graphs]
+        batch[kind].batch = torch.from_numpy(np.repeat(np.arange(len(graphs)), sizes))
+    batch.module = [graph.module for graph in graphs]
+    batch.progress = torch.tensor([graph.progress for graph in graphs])[batch["student"].batch]
+    return batch
+
+
+def _side_by_side(graphs: Sequence[CompactGraph]) -> HeteroData:
+    joined, starts = HeteroData(), {}
+    for kind in NODE_TYPES:
+        matrices = [graph.nodes[kind] for graph in graphs]
+        joined[kind].x = torch.from_numpy(np.concatenate(matrices))
+        starts[kind] = np.cumsum([0, *map(len, matrices)])
+    for name in graphs[0].edges:
+        parts = [graph.edges[name] for graph in graphs]
+        degree = np.concatenate([np.diff(part.indptr) for part in parts])
+        others = [part.indices + start for part, start in zip(parts, starts[TARGETS[name]], strict=False)]
+        ends = torch.from_numpy(np.stack([np.repeat(np.arange(len(degree)), degree), np.concatenate(others)]))
+        weights = torch.from_numpy(np.concatenate([part.data for part in parts]))
+        for edge_type, index in zip(edge_types((name,)), (ends, ends.flip(0)), strict=False):
+            joined[edge_type].edge_index, joined[edge_type].edge_weight = index, weights
+    return joined
 
 
 def compact_graph(measures: Measures, recipe: Recipe, relations: tuple[str, ...] = RELATIONS) -> CompactGraph:

@@ -1,4 +1,4 @@
-"""Labels of the short-range forecasts: what each student of a finished cohort did soon after a given day."""
+"""The short-range forecasts: each student's next assignment, and the labels of what they did soon after."""
 
 from functools import cached_property
 
@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.snapshot import Timeline, cut
+from nesydrop.cohorts.snapshot import COMPUTER_MARKED, Timeline, cut
 
 HORIZON_DAYS = 14
 FORECASTS = ("still_there", "misses_next")
 """That a student logs in or hands in work `HORIZON_DAYS` or more days on, and that they miss the next
 assignment that they owe."""
+NEXT_WORK_WIDTH = 7
 
 
 def next_assignment(measures: Measures) -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +22,32 @@ def next_assignment(measures: Measures) -> tuple[np.ndarray, np.ndarray]:
     if not ahead.shape[1]:
         return np.zeros(measures.size, int), np.full(measures.size, np.nan)
     return ahead.argmin(axis=1), np.nan_to_num(ahead.min(axis=1), posinf=np.nan)
+
+
+def next_work_matrix(measures: Measures) -> np.ndarray:
+    """What the forecasts know of each student's next assignment, on scales of about 1, or zeros for none.
+
+    Its type, its weight and whether it has none, its place in the course, the days left for it, the share of
+    classmates who have handed it in, and how much work of its type the student has missed.
+    """
+    work, snapshot = measures.coursework, measures.snapshot
+    piece, deadline = next_assignment(measures)
+    rows = np.flatnonzero(~np.isnan(deadline))
+    piece, deadline = piece[rows], deadline[rows]
+    alike = work.due[rows] & (work.kind[:, None] == work.kind)[piece]
+    matrix = np.zeros((measures.size, NEXT_WORK_WIDTH), np.float32)
+    matrix[rows] = np.column_stack(
+        [
+            work.kind[piece] == COMPUTER_MARKED,
+            4 * work.weight[piece],
+            work.weight[piece] < 0.002,
+            2 * deadline / snapshot.course.length,
+            np.minimum(deadline - snapshot.day, 60) / 30,
+            2 * work.handed_in_share[piece],
+            2 * (work.missed[rows] & alike).sum(axis=1) / (alike.sum(axis=1) + 0.5),
+        ]
+    )
+    return matrix
 
 
 class FollowUp:

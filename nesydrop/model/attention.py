@@ -73,15 +73,18 @@ class Adjacency:
         sizes: dict[str, int],
         edge_index: dict[EdgeType, Tensor],
         edge_weight: dict[EdgeType, Tensor] | None = None,
+        batch: dict[str, Tensor] | None = None,
     ) -> None:
         self.sizes, self.edge_index, self.edge_weight = sizes, edge_index, edge_weight
+        self.batch = batch
+        """Each node's graph, in a batch of small ones. There every relation counts as dense."""
         self._parts: dict[str, tuple[Edges | None, Edges | None]] = {}
 
     def into(self, kind: str) -> tuple[Edges | None, Edges | None]:
         """The dense and the sparse edges into a node type. Either is None if it has none."""
         if kind not in self._parts:
             relations = [r for r, index in self.edge_index.items() if r[2] == kind and index.shape[1]]
-            dense = tuple(relation for relation in relations if self._is_dense(relation))
+            dense = tuple(relation for relation in relations if self.batch or self._is_dense(relation))
             sparse = tuple(relation for relation in relations if relation not in dense)
             self._parts[kind] = (self.join(dense) if dense else None, self.join(sparse) if sparse else None)
         return self._parts[kind]
@@ -112,6 +115,28 @@ def attend_densely(query: Tensor, key: Tensor, value: Tensor, edges: Edges) -> T
         for rows, mask in edges.masks()
     ]
     return blocks[0] if len(blocks) == 1 else torch.cat(blocks, dim=1)
+
+
+def attend_in_batch(
+    query: Tensor, key: Tensor, value: Tensor, edges: Edges, batch: dict[str, Tensor]
+) -> Tensor:
+    """Each graph of a batch attends densely to its own sources, so the cost is that of the graphs apart."""
+    graph, order = torch.cat([batch[source] for source, _, _ in edges.relations]).sort(stable=True)
+    targets = torch.bincount(batch[edges.relations[0][2]], minlength=int(graph[-1]) + 1)
+    sources = torch.bincount(graph, minlength=len(targets))
+    column = torch.empty_like(order)
+    column[order] = torch.arange(len(order), device=order.device) - (sources.cumsum(0) - sources)[graph]
+    masks = query.new_full((edges.shape[0], int(sources.max())), -torch.inf)
+    masks[edges.target, column[edges.source]] = edges.bias.to(query.dtype)
+    keys, values = (part.index_select(1, order)[None].split(sources.tolist(), 2) for part in (key, value))
+    each = zip(
+        query[None].split(targets.tolist(), 2), keys, values, masks.split(targets.tolist()), strict=True
+    )
+    messages = [
+        functional.scaled_dot_product_attention(q, k, v, mask[:, : k.shape[2]], scale=1.0)
+        for q, k, v, mask in each
+    ]
+    return torch.cat(messages, dim=2).squeeze(0)
 
 
 def attend_along_each(queries: Tensor, key: Tensor, value: Tensor, edges: Edges) -> Tensor:
@@ -186,7 +211,7 @@ class DenseHGTConv(HGTConv):
         sources = Sources(self, x_dict)
         states = {}
         for kind in targets or [kind for kind in x_dict if kind in self.dst_node_types]:
-            message = _attend(self.project(x_dict[kind], kind, "query"), sources, *adjacency.into(kind))
+            message = _attend(self.project(x_dict[kind], kind, "query"), sources, adjacency, kind)
             states[kind] = self.combine(message, x_dict[kind], kind)
         return states
 
@@ -236,7 +261,8 @@ class Sources:
         return key @ for_keys, value @ for_values
 
 
-def _attend(query: Tensor, sources: Sources, dense: Edges | None, sparse: Edges | None) -> Tensor:
+def _attend(query: Tensor, sources: Sources, adjacency: Adjacency, kind: str) -> Tensor:
+    dense, sparse = adjacency.into(kind)
     if sparse:
         message, log_total = attend_sparsely(query, *sources.along(sparse.relations), sparse)
         if dense:
@@ -244,6 +270,8 @@ def _attend(query: Tensor, sources: Sources, dense: Edges | None, sparse: Edges 
         return message
     if not dense:
         return torch.zeros_like(query)
+    if adjacency.batch:
+        return attend_in_batch(query, *sources.along(dense.relations), dense, adjacency.batch)
     if any(source != "student" for source, _, _ in dense.relations):
         return attend_densely(query, *sources.along(dense.relations), dense)
     # Students outnumber the items that listen to them, so it is cheaper to transform queries and messages.

@@ -56,7 +56,7 @@ class FrozenCohort:
         ]
 
         def risk(features: Tensor) -> Tensor:
-            state = encoder.embed_scaled(features, self.graph.module)
+            state = encoder.embed(features) + encoder.offset(self.graph.module)
             for depth, (layer, sources) in enumerate(zip(self._layers, gathered, strict=True)):
                 query = layer.project(state, "student", "query")
                 if sources:

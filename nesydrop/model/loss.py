@@ -1,5 +1,6 @@
 """The terms of the loss (the paper's equations 7 and 8)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,27 +10,44 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch_geometric.data import HeteroData
 
 from nesydrop.cohorts.examples import Example
+from nesydrop.cohorts.graph import batch_graphs
 from nesydrop.model.network import Prediction
 
 
 @dataclass(frozen=True)
 class Batch:
-    """An example on the device that trains."""
+    """One example, or several small ones, on the device that trains."""
 
     graph: HeteroData
     dropout: Tensor
     final_atoms: Tensor
     short_range: Tensor
     """NaN where there is no label."""
+    next_work: Tensor
     counted: Tensor
-    """1 for a student in the loss, and 0 for one who is held out or has a blank outcome."""
+    """Each student's weight in the loss: 0 for one who is held out or has a blank outcome."""
 
     @classmethod
     def of(cls, example: Example, holdout_share: float, device: torch.device) -> "Batch":
-        counted = in_loss(example, holdout_share)
-        labels = (np.nan_to_num(example.dropout), example.final_atoms, example.short_range, counted)
-        tensors = (torch.tensor(values, dtype=torch.float32, device=device) for values in labels)
-        return cls(example.graph.to_hetero().to(device), *tensors)
+        return cls._of(example.graph.to_hetero(), [example], in_loss(example, holdout_share), device)
+
+    @classmethod
+    def of_samples(cls, samples: Sequence[Example], device: torch.device) -> "Batch":
+        """Every student is in the loss, and each sample counts the same, whatever its size."""
+        sizes = np.array([len(sample.dropout) for sample in samples])
+        graph = batch_graphs([sample.graph for sample in samples])
+        return cls._of(graph, samples, np.repeat(1 / sizes, sizes), device)
+
+    @classmethod
+    def _of(
+        cls, graph: HeteroData, examples: Sequence[Example], counted: np.ndarray, device: torch.device
+    ) -> "Batch":
+        labels = zip(
+            *((np.nan_to_num(e.dropout), e.final_atoms, e.short_range, e.next_work) for e in examples),
+            strict=True,
+        )
+        columns = (*map(np.concatenate, labels), counted)
+        return cls(graph.to(device), *(torch.tensor(c, dtype=torch.float32, device=device) for c in columns))
 
 
 def in_loss(example: Example, holdout_share: float) -> np.ndarray:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
 from nesydrop.cohorts.graph import ASSESSMENT_WIDTH, NODE_TYPES, RESOURCE_WIDTH, edge_types
-from nesydrop.cohorts.short_range import FORECASTS
+from nesydrop.cohorts.short_range import FORECASTS, NEXT_WORK_WIDTH
 from nesydrop.model.attention import Adjacency, DenseHGTConv
 from nesydrop.model.preset import Preset
 from nesydrop.model.rules import RuleLayer
@@ -78,7 +78,13 @@ class Encoder(nn.Module):
         """What goes into each layer, then what comes out of the last, which updates students only."""
         adjacency = self.adjacency(graph)
         first = {kind: self.inputs[kind](graph[kind].x) for kind in NODE_TYPES if kind != "student"}
-        states = [first | {"student": self.embed_students(graph["student"].x, graph.module)}]
+        if adjacency.batch:
+            offsets = torch.stack(list(map(self.offset, graph.module))).index_select(
+                0, adjacency.batch["student"]
+            )
+        else:
+            offsets = self.offset(graph.module)
+        states = [first | {"student": self.embed(self.scaling(graph["student"].x)) + offsets}]
         for depth, layer in enumerate(self.layers):
             before = states[-1]
             after = layer(before, adjacency, ("student",) if depth == len(self.layers) - 1 else NODE_TYPES)
@@ -90,19 +96,21 @@ class Encoder(nn.Module):
             {kind: len(graph[kind].x) for kind in NODE_TYPES},
             {edge_type: graph[edge_type].edge_index for edge_type in self.edge_types},
             {edge_type: graph[edge_type].edge_weight for edge_type in self.edge_types},
+            {kind: graph[kind].batch for kind in NODE_TYPES} if "batch" in graph["student"] else None,
         )
 
-    def embed_students(self, raw: Tensor, module: str | None) -> Tensor:
-        return self.embed_scaled(self.scaling(raw), module)
-
-    def embed_scaled(self, scaled: Tensor, module: str | None) -> Tensor:
-        """A module that was not trained on gets no offset, as a share of those in training do not."""
+    def embed(self, scaled: Tensor) -> Tensor:
+        """Students' first states, before their module's offset."""
         if self.training and self.input_noise:
             scaled = scaled + self.input_noise * torch.randn_like(scaled)
-        state = self.inputs["student"](scaled)
+        return self.inputs["student"](scaled)
+
+    def offset(self, module: str) -> Tensor:
+        """A module that was not trained on has none, as a share of those in training do not."""
+        offsets = self.module_offsets.weight
         if module in self.module_codes:
-            state = state + self.module_offsets.weight[self.module_codes.index(module)]
-        return state
+            return offsets[self.module_codes.index(module)]
+        return offsets.new_zeros(offsets.shape[1])
 
     def update(self, depth: int, before: Tensor, convolved: Tensor) -> Tensor:
         return self.norms[depth](self.dropout(convolved.relu()) + before)
@@ -124,6 +132,23 @@ class AtomPredictors(nn.ModuleList):
 
     def forward(self, embedding: Tensor) -> Tensor:
         return torch.cat([predictor(embedding) for predictor in self], dim=-1)
+
+
+class ShortRangeHead(nn.Module):
+    """Students' embeddings and their `next_work_matrix` to the logits of `short_range.FORECASTS`."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(width + NEXT_WORK_WIDTH, width),
+            nn.ReLU(),
+            nn.Linear(width, width),
+            nn.ReLU(),
+            nn.Linear(width, len(FORECASTS)),
+        )
+
+    def forward(self, embedding: Tensor, next_work: Tensor) -> Tensor:
+        return self.layers(torch.cat([embedding, next_work], dim=-1))
 
 
 @dataclass(frozen=True)
@@ -164,8 +189,7 @@ class NeSyDrop(nn.Module):
         self.encoder = Encoder(preset, modules)
         self.atoms = AtomPredictors(preset)
         self.rules = RuleLayer(preset)
-        self.short_range = _short_range_head(preset.width) if preset.short_range else None
-        """[..., width] embeddings to the logits of `short_range.FORECASTS`."""
+        self.short_range = ShortRangeHead(preset.width) if preset.short_range else None
         self.starter = False
         """Whether this is the shipped model, which has seen none of the institution's outcomes."""
         self.recoveries: dict[str, Recovery] = {}
@@ -178,10 +202,6 @@ class NeSyDrop(nn.Module):
     def forward(self, graph: HeteroData) -> Prediction:
         return self.reason(self.encoder(graph), graph.progress)
 
-    def reason(self, embedding: Tensor, progress: float) -> Prediction:
+    def reason(self, embedding: Tensor, progress: float | Tensor) -> Prediction:
         atom_logits = self.atoms(embedding)
         return Prediction(embedding, atom_logits, self.rules(atom_logits, progress))
-
-
-def _short_range_head(width: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(FORECASTS)))

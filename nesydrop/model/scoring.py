@@ -10,7 +10,7 @@ from torch_geometric.data import HeteroData
 
 from nesydrop.cohorts.graph import build_graph
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.short_range import FORECASTS, next_assignment
+from nesydrop.cohorts.short_range import FORECASTS, next_assignment, next_work_matrix
 from nesydrop.cohorts.snapshot import Snapshot, build_timeline, cut
 from nesydrop.model.network import NeSyDrop
 from nesydrop.tables.dataset import CohortTables
@@ -116,7 +116,9 @@ def score_snapshot(
             "strengths": model.rules.strengths(prediction.atom_logits).double().cpu().numpy(),
         }
         if model.short_range:
-            outputs["short_range"] = model.short_range(prediction.embedding).sigmoid().double().cpu().numpy()
+            next_work = torch.from_numpy(next_work_matrix(measures)).to(model.device)
+            soon = model.short_range(prediction.embedding, next_work)
+            outputs["short_range"] = soon.sigmoid().double().cpu().numpy()
     return Scores(
         model=model,
         measures=measures,

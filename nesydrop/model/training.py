@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -33,6 +33,8 @@ STUDENTS = 128
 LEARNING_RATE = 1.2e-3
 FAST_LEARNING_RATE = 1.5e-2
 """For the rules and the modules' offsets, which are few and have far to go."""
+HEAD_LEARNING_RATE = 4e-3
+"""For the short-range forecasts."""
 WEIGHT_DECAY = 0.05
 UNKNOWN_MODULE_SHARE = 0.1
 """How often a snapshot's module is hidden, so that the model also serves modules it has never seen."""
@@ -59,27 +61,27 @@ def take_sampled_steps(
     labelled = [np.flatnonzero(in_loss(example, holdout_share)) for example in examples]
     sizes = np.array([len(rows) for rows in labelled])
     bias, fast = model.rules.raw_bias, [model.encoder.module_offsets.weight, *model.rules.parameters()]
+    head = list(model.short_range.parameters()) if model.short_range else []
     groups: list[dict] = [
-        {"params": [p for p in model.parameters() if not any(p is other for other in fast)]},
+        {"params": [p for p in model.parameters() if not any(p is other for other in (*fast, *head))]},
+        {"params": head},
         {"params": [p for p in fast if p is not bias], "weight_decay": 0},
         {"params": [bias], "weight_decay": 0},
     ]
     optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
-    rates = [pace * LEARNING_RATE, pace * FAST_LEARNING_RATE, FAST_LEARNING_RATE]
+    rates = [pace * LEARNING_RATE, pace * HEAD_LEARNING_RATE, pace * FAST_LEARNING_RATE, FAST_LEARNING_RATE]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, total_steps=steps)
     curves, recent = [], []
     pairs = [example.catching_up for example in examples if example.catching_up]
     weights = torch.tensor(list(LOSS_WEIGHTS.values()), device=model.device)
     model.train()
     for step in with_progress(range(1, steps + 1), "Training"):
-        terms = []
+        samples = []
         for index in random.choice(len(examples), SNAPSHOTS, p=sizes / sizes.sum()):
-            rows = random.permutation(labelled[index])[:STUDENTS]
-            batch = Batch.of(examples[index].of_students(rows), holdout_share, model.device)
-            if random.random() < UNKNOWN_MODULE_SHARE:
-                batch.graph.module = ""
-            terms.append(_losses(model, batch))
-        losses = torch.stack(terms).mean(dim=0)
+            sample = examples[index].of_students(random.permutation(labelled[index])[:STUDENTS])
+            is_hidden = random.random() < UNKNOWN_MODULE_SHARE
+            samples.append(replace(sample, graph=replace(sample.graph, module="")) if is_hidden else sample)
+        losses = _losses(model, Batch.of_samples(samples, model.device))
         loss = losses @ weights
         recent.append(torch.cat([loss[None], losses]).detach())
         if pairs and step % CATCHING_UP_EVERY == 0:
@@ -101,7 +103,11 @@ def take_sampled_steps(
 def _losses(model: NeSyDrop, batch: Batch) -> torch.Tensor:
     """In the order of `LOSS_WEIGHTS`."""
     prediction, head = model(batch.graph), model.short_range
-    soon = short_range_loss(head(prediction.embedding), batch) if head else prediction.logit.new_zeros(())
+    soon = (
+        short_range_loss(head(prediction.embedding, batch.next_work), batch)
+        if head
+        else prediction.logit.new_zeros(())
+    )
     return torch.stack([dropout_loss(prediction, batch), atom_loss(prediction, batch), soon])
 
 

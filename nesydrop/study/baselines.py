@@ -43,7 +43,7 @@ class PeerEncoder(Encoder):
         )
 
     def forward(self, graph: HeteroData) -> Tensor:
-        state = self.embed_students(graph["student"].x, None)
+        state = self.embed(self.scaling(graph["student"].x))
         for convolution in self.convolutions:
             state = self.dropout(convolution(state, graph[PEERS].edge_index).relu())
         return state

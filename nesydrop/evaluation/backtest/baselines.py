@@ -13,7 +13,7 @@ from nesydrop.cohorts.examples import TRAINING_DAYS, training_days
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.cohorts.labels import dropout, holdout_hash
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.short_range import FORECASTS, FollowUp
+from nesydrop.cohorts.short_range import FORECASTS, NEXT_WORK_WIDTH, FollowUp, next_work_matrix
 from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.errors import NesyDropError
 from nesydrop.evaluation.metrics import KEY, auc
@@ -24,6 +24,7 @@ from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
 MOST_ROWS = 400_000
+NEXT_WORK = [f"next_work_{column}" for column in range(NEXT_WORK_WIDTH)]
 TREES = {
     "objective": "binary",
     "metric": "auc",
@@ -49,7 +50,7 @@ TUNING_ROWS, VALIDATION_ROWS, LOGISTIC_ROWS = 120_000, 40_000, 150_000
 @dataclass(frozen=True)
 class FeatureRows:
     facts: pd.DataFrame
-    """`metrics.KEY`, dropout, holdout_hash, idle_days, and the label of each short-range forecast."""
+    """`metrics.KEY`, dropout, holdout_hash, idle_days, `NEXT_WORK`, and each short-range forecast's label."""
     features: np.ndarray
     """Unscaled, with a row for each of `facts`."""
 
@@ -82,6 +83,7 @@ def feature_rows(
                 kept = random.random(measures.size) < share
                 enrolled = labels.loc[measures.snapshot.students.id_student].reset_index()
                 enrolled[list(FORECASTS)] = follow_up.labels(measures)
+                enrolled[NEXT_WORK] = next_work_matrix(measures)
                 facts.append(
                     enrolled.assign(day=day, idle_days=measures.of(FEATURES["idle_days"].measure))[kept]
                 )
@@ -126,7 +128,12 @@ def baseline_risks(training: FeatureRows, test: FeatureRows, tuning: Tuning, pre
 
 def tree_forecasts(training: FeatureRows, test: FeatureRows, latest: str, name: str) -> pd.DataFrame | None:
     """`metrics.KEY`, and as `risk` a short-range forecast by trees tuned for it. None without labels."""
-    labelled = FeatureRows(training.facts.assign(dropout=training.facts[name]), training.features)
+    labelled, test = (
+        FeatureRows(
+            rows.facts.assign(dropout=rows.facts[name]), np.hstack([rows.features, rows.facts[NEXT_WORK]])
+        )
+        for rows in (training, test)
+    )
     labelled = labelled.take(labelled.facts.dropout.notna())
     fit, check, _ = _tuning_split(labelled, latest)
     if not _can_tune(fit, check):
