@@ -18,7 +18,7 @@ from nesydrop.cohorts.labels import cohort_key, dropout, holdout_hash, training_
 from nesydrop.cohorts.measures import Measures
 from nesydrop.cohorts.short_range import FORECASTS, FollowUp, next_work_matrix
 from nesydrop.cohorts.snapshot import Snapshot, Timeline, build_timeline, cut
-from nesydrop.progress import with_progress
+from nesydrop.parallel import in_processes
 from nesydrop.settings import CohortSettings
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
@@ -140,17 +140,21 @@ def gather_examples(
         fed = [day for day in training_days(timeline, days) if not training_fault(dataset, course, day)]
         return examples_by_day(timeline, recipe, relations, fed)
 
-    def save(course: Course, folder: Path) -> None:
-        folder.mkdir()
-        (folder / "examples").write_bytes(pickle.dumps(build(course)))
-
     if not cache:
-        return [example for course in with_progress(courses, "Building graphs") for example in build(course)]
+        return [example for built in in_processes(build, courses, "Building graphs") for example in built]
     method = content_hash(recipe, relations, as_of if recipe.end_of_course else days, _code_version())
     keys = {course: content_hash(cohort_key(dataset, course, settings), method) for course in courses}
+
+    def save(course: Course, pickled: bytes | None, folder: Path) -> None:
+        folder.mkdir()
+        (folder / "examples").write_bytes(pickled or pickle.dumps(build(course)))
+
+    def unless_cached(course: Course) -> bytes | None:
+        return None if (cache / keys[course]).exists() else pickle.dumps(build(course))
+
     examples = []
-    for course in with_progress(courses, "Building graphs"):
-        folder = cached_folder(cache, keys[course], partial(save, course), expire=False)
+    for course, pickled in zip(courses, in_processes(unless_cached, courses, "Building graphs"), strict=True):
+        folder = cached_folder(cache, keys[course], partial(save, course, pickled), expire=False)
         examples += pickle.loads((folder / "examples").read_bytes())
     keep_only(cache, keys.values())
     return examples

@@ -88,7 +88,7 @@ def measure_impact(
 def _week(nights: pd.Series) -> pd.Series:
     """The Monday of the week in which each night's list is read."""
     read_on = pd.to_datetime(nights) + pd.Timedelta(days=1)
-    return (read_on - pd.to_timedelta(read_on.dt.weekday, unit="D")).dt.strftime("%Y-%m-%d")
+    return (read_on - pd.to_timedelta(read_on.dt.day_of_week, unit="D")).dt.strftime("%Y-%m-%d")
 
 
 def _from_tables(cases: pd.DataFrame, dataset: Dataset, until: date) -> Iterator[pd.DataFrame]:

@@ -15,7 +15,7 @@ from nesydrop.interventions.priority import days_silent, priority_score
 from nesydrop.model.network import NeSyDrop
 from nesydrop.model.preset import Preset
 from nesydrop.model.scoring import Scores, score_snapshot
-from nesydrop.progress import with_progress
+from nesydrop.parallel import in_processes
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 
@@ -32,8 +32,8 @@ def score_finished(
     `dropout` (NaN where blank), `final_<atom>`, `later_<forecast>`, `last_seen`, `final_result` and
     `date_unregistration`; and `holdout_hash` and the audit's attributes.
     """
-    frames = []
-    for course in with_progress(courses, "Scoring finished cohorts"):
+
+    def score(course: Course) -> list[pd.DataFrame]:
         timeline = build_timeline(dataset.cohort(course.name), model.cohort_settings)
         later = final_state(timeline, model.preset.recipe).add_prefix("final_")
         facts = timeline.students.set_index("id_student")[
@@ -42,13 +42,15 @@ def score_finished(
         later = later.rename(columns={"final_dropout": "dropout"}).join(facts)
         later["holdout_hash"] = holdout_hash(later.index)
         follow_up = FollowUp(timeline)
-        frames += [
+        return [
             _beside_follow_up(score_snapshot(model, cut(timeline, day)), follow_up).join(
                 later, on="id_student"
             )
             for day in days
             if day <= course.length
         ]
+
+    frames = [frame for each in in_processes(score, courses, "Scoring finished cohorts") for frame in each]
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
 

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from nesydrop.cohorts.snapshot import Timeline, build_timeline, cut
 from nesydrop.interventions.priority import priority_score, silent
 from nesydrop.interventions.routing import route
-from nesydrop.model.scoring import Scores, score_snapshot
+from nesydrop.model.scoring import Scores, score_cohort
+from nesydrop.parallel import in_processes
 from nesydrop.pipeline.data import roster_for
 from nesydrop.pipeline.stored_plan import failure_text, save_outputs
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.progress import with_progress
 from nesydrop.services.mlflow.registry import ModelVersion
 from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
@@ -30,11 +29,6 @@ NOBODY = pd.DataFrame(
     | {name: pd.Series(dtype=bool) for name in ("at_risk", "silent", "withdrawn")}
 )
 WEEK = 7
-MOST_CLICKS_KEPT, CLICKS_OVERHEAD = 8_000_000, 5_000
-"""Rows of clicks that a night holds in memory, and as how many a cohort's other parts count."""
-
-Kept = dict[str, tuple[Timeline, Scores]]
-"""Scored cohorts, which a night in one process hands to its publishing so as not to read them again."""
 
 
 def score_cohorts(
@@ -44,28 +38,24 @@ def score_cohorts(
     courses: list[Course],
     as_of: date,
     plan: Path,
-    kept: Kept | None = None,
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """A row for everyone enrolled, and why any cohort has none. The network's outputs are saved in `plan`."""
-    model, cohorts, failed = workspace.registry.load(version), [], {}
-    room = MOST_CLICKS_KEPT
+    model = workspace.registry.load(version)
     is_current = as_of >= workspace.as_of() or not holds_later_days(dataset, as_of)
-    for course in with_progress(courses, "Scoring"):
+
+    def score(course: Course) -> pd.DataFrame | str:
         try:
             tables = dataset.cohort(course.name)
-            timeline = build_timeline(tables, model.cohort_settings)
-            scores = score_snapshot(model, cut(timeline, course.day_of(as_of)))
-            results = tables.student_info
-            students = candidates(
-                scores, results.id_student[is_current & (results.final_result == "Withdrawn")]
-            )
+            scores, results = score_cohort(model, tables, course.day_of(as_of)), tables.student_info
             save_outputs(plan, course, scores.outputs)
-            cohorts.append(students)
-            if kept is not None and (room := room - len(tables.student_vle) - CLICKS_OVERHEAD) >= 0:
-                kept[course.name] = timeline, scores
+            return candidates(scores, results.id_student[is_current & (results.final_result == "Withdrawn")])
         except Exception as error:
             log.exception("%s could not be scored.", course.name)
-            failed[course.name] = failure_text(error)
+            return failure_text(error)
+
+    outcomes = list(zip(courses, in_processes(score, courses, "Scoring"), strict=True))
+    cohorts = [rows for _, rows in outcomes if not isinstance(rows, str)]
+    failed = {course.name: reason for course, reason in outcomes if isinstance(reason, str)}
     if not cohorts:
         return NOBODY, failed
     tutors = roster_for(workspace.store, as_of)[[*ENROLMENT, "tutor"]]

@@ -7,11 +7,10 @@ from importlib.metadata import version
 from typing import Any, TypedDict
 
 from nesydrop.cache import checksums
-from nesydrop.cohorts.snapshot import Timeline, build_timeline, cut
+from nesydrop.cohorts.snapshot import build_timeline, cut
 from nesydrop.interventions.contacts import opted_out
 from nesydrop.interventions.priority import priority_score
 from nesydrop.model.scoring import Scores, score_snapshot
-from nesydrop.pipeline.candidates import Kept
 from nesydrop.pipeline.cohort_data import listed_students
 from nesydrop.pipeline.contacts import stored_contacts
 from nesydrop.pipeline.data import roster_for
@@ -20,7 +19,6 @@ from nesydrop.pipeline.opt_outs import note_published
 from nesydrop.pipeline.stored_plan import UNFINISHED, NightPlan, StoredPlan, by_cohort, failure_text
 from nesydrop.pipeline.trend import earlier_risks, risks_by_student, store_risks, stored_risks
 from nesydrop.pipeline.workspace import Workspace
-from nesydrop.progress import with_progress
 from nesydrop.reports.cohort_data import CohortData
 from nesydrop.reports.cohort_files import write_interventions, write_scores
 from nesydrop.reports.exports import INTERVENTIONS, REPORT, SCHEMA_VERSION, SCORES
@@ -50,18 +48,17 @@ def publish_cohorts(
     cohorts: Sequence[str],
     *,
     resume: bool = False,
-    kept: Kept | None = None,
 ) -> tuple[list[Published], list[Exception]]:
     """Publish each in turn, so that one that fails holds back no other. Only an outage is raised.
 
     To `resume` is to skip those published already, and to try last any that failed or killed its task.
     """
-    publisher, published, errors = Publisher(workspace, plan, kept), [], []
+    publisher, published, errors = Publisher(workspace, plan), [], []
     if resume:
         outcomes = {cohort: publisher.stored.outcome(cohort) for cohort in cohorts}
         left = (cohort for cohort in cohorts if "edition" not in outcomes[cohort])
         cohorts = sorted(left, key=lambda cohort: (outcomes[cohort] == UNFINISHED, bool(outcomes[cohort])))
-    for cohort in with_progress(cohorts, "Explaining and publishing"):
+    for cohort in cohorts:
         try:
             published.append(publisher.publish(cohort))
         except ServiceDown:
@@ -75,8 +72,7 @@ def publish_cohorts(
 class Publisher:
     """What a night's cohorts share is loaded once. Opt-outs are today's, not those known to the plan."""
 
-    def __init__(self, workspace: Workspace, plan: NightPlan, kept: Kept | None = None) -> None:
-        self.kept = kept or {}
+    def __init__(self, workspace: Workspace, plan: NightPlan) -> None:
         self.workspace, self.store, self.plan = workspace, workspace.store, plan
         self.stored = StoredPlan.of(self.store, plan)
         self.configuration = configuration = self.stored.configuration()
@@ -116,14 +112,11 @@ class Publisher:
             "report_url": self.workspace.link(f"{edition}/{REPORT}"),
         }
 
-    def _restore(self, cohort: str) -> tuple[Timeline, Scores]:
-        timeline = build_timeline(self.dataset.cohort(cohort), self.model.cohort_settings)
-        snapshot = cut(timeline, timeline.course.day_of(self.stored.as_of))
-        return timeline, score_snapshot(self.model, snapshot, self.stored.outputs(timeline.course))
-
     def _explain(self, cohort: str) -> tuple[Scores, CohortData]:
-        timeline, scores = self.kept.pop(cohort) if cohort in self.kept else self._restore(cohort)
-        course, snapshot, checksum = timeline.course, scores.snapshot, self.configuration.model.checksum
+        timeline = build_timeline(self.dataset.cohort(cohort), self.model.cohort_settings)
+        course, checksum = timeline.course, self.configuration.model.checksum
+        snapshot = cut(timeline, course.day_of(self.stored.as_of))
+        scores = score_snapshot(self.model, snapshot, self.stored.outputs(course))
         known = stored_risks(self.store, course, checksum)
         earlier = earlier_risks(scores, timeline, known)
         if snapshot.day >= max(known, default=0):

@@ -4,7 +4,7 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from nesydrop.cache import checksums, content_hash
 from nesydrop.errors import NesyDropError
@@ -49,9 +49,6 @@ from nesydrop.tables.course import Course
 from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.validate import plausibility
 
-if TYPE_CHECKING:
-    from nesydrop.pipeline.candidates import Kept
-
 log = logging.getLogger(__name__)
 
 MOST_TASKS = 16
@@ -87,7 +84,6 @@ def plan_night(
     data_version: str | None = None,
     *,
     is_backfill: bool = False,
-    kept: "Kept | None" = None,
 ) -> NightPlan:
     """Fix the night's data, model and settings, score each cohort, and decide whom staff are to contact."""
     from nesydrop.pipeline.candidates import score_cohorts
@@ -104,7 +100,7 @@ def plan_night(
     validation = {name: value for name, value in ingest.items() if name not in ("held_back", "report_url")}
     configuration = RunConfiguration(model=version, settings=workspace.settings, validation=validation)
     with workspace.scratch() as folder:
-        students, failed = score_cohorts(workspace, version, dataset, courses, day, folder, kept)
+        students, failed = score_cohorts(workspace, version, dataset, courses, day, folder)
         if not (scored := [course for course in courses if course.name not in failed]):
             raise NesyDropError(f"No cohort could be scored as of {day}.\n{bullets(failed)}")
         caseload = by_cohort(decide_night(workspace, dataset, day, students, is_backfill).rows)

@@ -1,13 +1,12 @@
-"""The steps in order in one process, as the commands run them. The DAGs wire the same steps."""
+"""The steps in order, as the commands run them. The DAGs wire the same steps."""
 
 import logging
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nesydrop.errors import NesyDropError
 from nesydrop.pipeline.fixed_addresses import honour_inbox
-from nesydrop.pipeline.nights import Night, NothingToScore, finish_night, plan_night
+from nesydrop.pipeline.nights import Night, NothingToScore, finish_night, plan_night, share_out
 from nesydrop.pipeline.out_folder import check_out_folder
 from nesydrop.pipeline.promotion import ApprovalNeeded, ChallengerRefused, promote
 from nesydrop.pipeline.retention import expire
@@ -15,9 +14,6 @@ from nesydrop.pipeline.retraining import check_training, train
 from nesydrop.pipeline.stored_plan import failure_text
 from nesydrop.pipeline.workspace import When, Workspace
 from nesydrop.services.outage import ServiceDown
-
-if TYPE_CHECKING:
-    from nesydrop.pipeline.candidates import Kept
 
 log = logging.getLogger(__name__)
 
@@ -67,15 +63,18 @@ def score_night(
     """A cohort that fails is listed in the result, and the others are published."""
     if out:
         check_out_folder(out)
-    kept: Kept = {}
     try:
-        plan = plan_night(workspace, as_of, data_version, kept=kept)
+        plan = plan_night(workspace, as_of, data_version)
     except NothingToScore:
         expire(workspace, as_of)  # Between terms too.
         raise
+    from nesydrop.parallel import in_processes
     from nesydrop.pipeline.cohort_night import publish_cohorts
 
-    publish_cohorts(workspace, plan, plan["cohorts"], kept=kept)
+    def publish(cohorts: list[str]) -> None:
+        publish_cohorts(workspace, plan, cohorts)
+
+    list(in_processes(publish, share_out(plan), "Explaining and publishing"))
     night = finish_night(workspace, plan, out)
     if night["published"]:
         expire(workspace, as_of)

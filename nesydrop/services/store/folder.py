@@ -27,7 +27,7 @@ class FolderStore(Store):
     def read(self, key: str) -> bytes | None:
         try:
             return (self.root / key).read_bytes()
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
 
     def write(self, key: str, content: bytes) -> None:

@@ -28,8 +28,16 @@ class S3Store(Store):
     def __init__(self, location: str) -> None:
         self.bucket, _, prefix = location.removeprefix("s3://").partition("/")
         self.prefix = f"{prefix.strip('/')}/".lstrip("/")
-        retries = {"mode": "standard", "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", 5))}
-        self.client = boto3.Session().client("s3", config=Config(retries=retries, connect_timeout=10))
+        self._clients: dict[int, Any] = {}
+
+    @property
+    def client(self) -> Any:
+        """A forked process makes its own, so that it shares no connection."""
+        if (process := os.getpid()) not in self._clients:
+            retries = {"mode": "standard", "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", 5))}
+            config = Config(retries=retries, connect_timeout=10)
+            self._clients[process] = boto3.Session().client("s3", config=config)
+        return self._clients[process]
 
     def url(self, key: str = "") -> str:
         return f"s3://{self.bucket}/{self.prefix}{key}"
