@@ -37,6 +37,7 @@ def add_contacts(known: pd.DataFrame, files: Sequence[pd.DataFrame], now: dateti
     """`known`, followed by the records that it lacks from these files, which are in order of arrival.
 
     A file may say contacted, undo, contacted of one student on one day, so repeats are told apart by count.
+    A typed opt-out may also repeat one that was taken back, and is never passed over if it would stand.
     """
     if not files:
         return known
@@ -47,7 +48,12 @@ def add_contacts(known: pd.DataFrame, files: Sequence[pd.DataFrame], now: dateti
     both = pd.concat([known[among(known.id_student, set(rows.id_student))].assign(file=-1), rows])
     both["repeat"] = both.groupby(["file", *IDENTITY]).cumcount()
     new = both[~both.duplicated([*IDENTITY, "repeat"]) & (both.file >= 0)]
-    return pd.concat([known, new[COLUMNS]], ignore_index=True)
+    contacts = pd.concat([known, new[COLUMNS]], ignore_index=True)
+    last = rows.drop_duplicates("id_student", keep="last")
+    again = last[(last.outcome == Outcome.OPTED_OUT) & (last.record_id == "")]
+    again = again.loc[~among(again.id_student, opted_out(contacts)), COLUMNS]
+    would_stand = among(again.id_student, opted_out(pd.concat([contacts, again], ignore_index=True)))
+    return pd.concat([contacts, again[would_stand]], ignore_index=True)
 
 
 def standing(contacts: pd.DataFrame) -> pd.DataFrame:

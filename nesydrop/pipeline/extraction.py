@@ -111,7 +111,9 @@ def export(
         target.write_json(STATE, state or {"through": None})
         target.write(UNFINISHED, b"")
         target.upload(staged, "")
-    target.write_json(STATE, {"through": max(as_of, through or as_of).isoformat()})
+        written = sorted(path.name for path in staged.iterdir() if path.is_file())
+    target.remove(set((state or {}).get("written", ())) - set(written))  # Their query or file has gone.
+    target.write_json(STATE, {"through": max(as_of, through or as_of).isoformat(), "written": written})
     target.remove([UNFINISHED])
     target.write(MARKER, b"")
     counts = len(tables["courses"]), len(tables["studentInfo"])

@@ -17,6 +17,8 @@ from nesydrop.tables.feeds import CohortEntry, Feeds
 FORMAT = 2
 """Format 1 is the same without spells, attempts, closures or optional parts, and is still read."""
 INDEX = "index.json"
+THREADED_ROWS = 100_000
+"""A smaller file is read sooner than threads can be handed it."""
 OPTIONAL_COLUMNS = {
     "assessments": {
         "title": pa.scalar(None, pa.string()),
@@ -194,8 +196,8 @@ class Dataset:
     def _table(self, name: str, part: str, columns: list[str] | None = None) -> pa.Table:
         path = self.root / self.course(name).slug / f"{part}.parquet"
         try:
-            with pq.ParquetFile(path) as file:
-                return file.read(columns, use_threads=not columns)
+            with pq.ParquetFile(path, pre_buffer=False) as file:
+                return file.read(columns, use_threads=file.metadata.num_rows > THREADED_ROWS)
         except (OSError, ValueError) as error:
             raise NesyDropError(f"Data version {self.version} is damaged: {path}: {error}") from error
 
@@ -206,4 +208,4 @@ class Dataset:
             for column in optional.keys() - set(table.column_names):
                 table = table.append_column(column, pa.repeat(optional[column], len(table)))
             table = table.select([*usual, *optional])
-        return table.to_pandas()
+        return table.to_pandas(use_threads=len(table) > THREADED_ROWS)

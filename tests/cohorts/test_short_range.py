@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from nesydrop.cohorts.measures import Measures
-from nesydrop.cohorts.short_range import FollowUp
+from nesydrop.cohorts.short_range import FollowUp, next_work_matrix
 from nesydrop.cohorts.snapshot import cut
 from nesydrop.evaluation.metrics import auc
 from nesydrop.evaluation.model_evaluation import score_finished
@@ -24,6 +24,15 @@ def test_still_there_means_a_click_or_a_hand_in_at_least_a_fortnight_on(timeline
 
 def test_the_next_assignment_is_the_first_not_yet_in_and_is_missed_after_the_days_of_grace(timeline):
     assert FollowUp(timeline).labels(Measures(cut(timeline, 10)))[:, 1].tolist() == [0, 1, 1]
+
+
+def test_the_forecasts_are_told_of_each_student_s_own_next_assignment_and_of_nothing_later(timeline):
+    first, second, third = next_work_matrix(Measures(cut(timeline, 10)))
+    weight, days_left, handed_in = 1, 4, 5
+    assert first[[weight, days_left, handed_in]] == pytest.approx([4 * 0.25, 10 / 30, 2 / 3], abs=0.01)
+    assert second[[weight, days_left, handed_in]] == pytest.approx([4 * 0.75, 40 / 30, 0], abs=0.01)
+    assert third.tolist() == first.tolist()
+    assert not next_work_matrix(Measures(cut(timeline, 60))).any()
 
 
 def test_days_active_counts_each_day_of_the_next_fortnight_once(timeline):

@@ -130,3 +130,21 @@ def test_an_undo_that_names_its_record_cannot_lift_someone_elses_opt_out():
     )
     assert standing(contacts).outcome.tolist() == ["opted_out"]
     assert opted_out(received(records("contacted", "opted_out", "undo"))) == set()
+
+
+def test_an_opt_out_typed_again_after_it_was_taken_back_that_day_stands():
+    contacts = as_contacts()
+    for outcome, people in [
+        ("opted_out", {"1"}),
+        ("undo", set()),
+        ("opted_out", {"1"}),
+        ("opted_out", {"1"}),
+    ]:
+        contacts = add_contacts(contacts, [records(outcome)], NOW)
+        assert opted_out(contacts) == people
+    assert len(contacts) == 3
+
+
+def test_an_old_opt_out_handed_in_again_does_not_undo_a_later_opt_in():
+    contacts = received(records("opted_out"), records("opted_in", date="2024-12-14"))
+    assert add_contacts(contacts, [records("opted_out")], NOW).outcome.tolist() == ["opted_out", "opted_in"]

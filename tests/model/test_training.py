@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from nesydrop.cohorts.examples import gather_examples
+from nesydrop.cohorts.graph import batch_graphs
 from nesydrop.errors import NesyDropError
 from nesydrop.model.preset import LIVE, PAPER
 from nesydrop.model.training import train_model
@@ -66,3 +67,17 @@ def test_blank_outcomes_alone_are_refused(examples, preset):
     blank = [replace(example, dropout=example.dropout * np.nan) for example in examples]
     with pytest.raises(NesyDropError, match="known outcome"):
         train_model(blank, preset, SETTINGS)
+
+
+def test_a_batch_of_graphs_gives_what_each_gives_alone(examples, preset):
+    model = train_model(examples, preset, SETTINGS).model
+    first, last = examples[0].graph, examples[-1].graph
+    bare = replace(
+        last,
+        module="unknown",
+        nodes=last.nodes | {kind: last.nodes[kind][:0] for kind in ("resource", "assessment")},
+        edges={name: w if name == "co_accessed" else w[:, :0] for name, w in last.edges.items()},
+    )
+    graphs = [first.of_students(np.arange(30)), bare, last.of_students(np.arange(5, 90)), bare]
+    apart = torch.cat([model(graph.to_hetero()).logit for graph in graphs])
+    torch.testing.assert_close(model(batch_graphs(graphs)).logit, apart)

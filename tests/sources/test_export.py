@@ -100,6 +100,17 @@ def test_a_further_day_takes_late_rows_keeps_purged_ones_and_leaves_other_files_
     assert warehouse.drop.stat().st_mode & 0o077 == 0
 
 
+def test_a_roster_whose_query_is_deleted_leaves_the_drop_and_a_file_put_there_by_hand_stays(warehouse):
+    (query := warehouse.source / "roster.sql").write_text(f"SELECT {COHORT}, 1 AS id_student, 'T1' AS tutor")
+    warehouse.export(11)
+    assert warehouse.rows("roster", "tutor") == [["T1"]]
+    query.unlink()
+    (warehouse.drop / "closures.csv").write_text("start_date,end_date")
+    warehouse.export(12)
+    assert not (warehouse.drop / "roster.parquet").exists()
+    assert (warehouse.drop / "closures.csv").exists()
+
+
 def test_a_student_whom_the_source_deletes_has_withdrawn_and_may_return(warehouse):
     warehouse.run("DELETE FROM spells WHERE id = 2")
     for day in (11, 12):

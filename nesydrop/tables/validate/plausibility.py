@@ -9,6 +9,10 @@ from nesydrop.tables.dataset import Dataset
 from nesydrop.tables.validate.findings import Finding, Level, listed
 
 RECENT_DAYS, RECENT_STRAYS, RECENT_STRAY_SHARE = 7, 20, 0.05
+HOLD_REMEDY = (
+    "Restore the feed, with the days that it missed. If the class was away, add those days to closures. "
+    "If the work is handed in elsewhere, mark it optional."
+)
 
 
 def held_back(dataset: Dataset, as_of: date) -> dict[str, str]:
@@ -20,9 +24,7 @@ def held_back(dataset: Dataset, as_of: date) -> dict[str, str]:
 
 def feed_findings(dataset: Dataset, as_of: date, held: dict[str, str]) -> Iterator[Finding]:
     for name, why in held.items():
-        yield Finding(
-            Level.HOLD, f"{name} is held back: {why}", "Restore the feed, with the days that it missed."
-        )
+        yield Finding(Level.HOLD, f"{name} is held back: {why}", HOLD_REMEDY)
     if held and len(held) == len(dataset.running(as_of)):
         remedy = (
             "Send a complete export. If this drop is an old one, give the --as-of date that it was made for."
