@@ -62,4 +62,4 @@ test-wheel: setup
 	.ci/wheel
 
 bench: setup
-	python -m benchmarks "$(or $(DATA),$(error Give the real OULAD as CSV files: make bench DATA=folder))" $(if $(ONLY),--only $(ONLY))
+	servers=$$(.ci/services) && PATH="$$servers:$$PATH" python -m benchmarks "$(or $(DATA),$(error Give the real OULAD as CSV files: make bench DATA=folder))" $(if $(ONLY),--only $(ONLY))

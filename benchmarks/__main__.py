@@ -2,15 +2,20 @@
 
 import argparse
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.export import export
 from benchmarks.night import University
 from benchmarks.timing import CHECKOUT, NESYDROP, Timing, last_line, row, timed
 
 OULAD_NIGHT = "2014-11-26"
 SIMULATED_NIGHT = "2025-11-26"
+FIRST_RELEASE = "820802c"
+TENFOLD = ("--modules", 44, "--presentations", 5, "--students", 1480, "--resources", 290, "--activity", 1.1)
+"""220 simulated cohorts of OULAD's mean size, with about 100 million click rows."""
 PARSE_DAG = """
 import runpy, sys, time
 import airflow.sdk  # The DAG processor has Airflow loaded before it parses a file.
@@ -18,14 +23,6 @@ sys.path.insert(0, "dags")
 began = time.perf_counter()
 runpy.run_path(sys.argv[1])
 print(time.perf_counter() - began)
-"""
-EXPLAIN = """
-import json, sys
-from benchmarks.explanations import lime_and_plan_seconds
-from nesydrop.analysis import Analysis
-from nesydrop.model.scoring import score_cohort
-night = Analysis(sys.argv[1], as_of=sys.argv[2], workspace=sys.argv[3])
-print(json.dumps(lime_and_plan_seconds(score_cohort(night.model, night.dataset.cohort("DDD_2014J"), 56))))
 """
 
 
@@ -64,46 +61,59 @@ def demo(_: Path, scratch: Path) -> None:
 
 
 def real(oulad: Path, scratch: Path) -> None:
-    university = University(scratch / "workspace", oulad, OULAD_NIGHT)
-    every_interface("OULAD", university)
-    backtest = university.command("backtest", "--test", "2014J", "--no-report", "--out", "out/backtest.csv")
-    row("OULAD: `backtest --no-report`", backtest)
-    seconds = last_line("-c", EXPLAIN, oulad, OULAD_NIGHT, university.workspace)
-    ours, stock = f"{seconds['ours'] * 1000:.1f} ms", f"stock: {seconds['stock']:.1f} s"
-    row("LIME and a plan for a student", ours, stock, f"{seconds['times_faster']:,.0f}x")
-
-
-def campus(oulad: Path, scratch: Path) -> None:
-    """Tutors' pages, and many small cohorts, each beside a night of OULAD."""
+    """OULAD through every interface, then tutors' pages and many small cohorts, each beside its night."""
     university = University(scratch / "oulad", oulad, OULAD_NIGHT)
-    university.steps()
-    row("OULAD: a whole night", reference := university.usual_night())
+    timings = every_interface("OULAD", university)
+    ours, first = timings["train"], first_release_training(oulad, scratch)
+    row("OULAD: `train`", ours, f"0.1.0: {first}", f"{ours.seconds / first.seconds:.2f}x")
 
-    def beside_oulad(work: str, measured: object, seconds: float) -> None:
-        row(work, measured, f"OULAD: {reference.seconds:.2f} s", f"{seconds / reference.seconds:.2f}x")
+    def beside_oulad(work: str, night: Timing) -> None:
+        reference = timings["night"].seconds
+        row(work, night, f"OULAD: {reference:.2f} s", f"{night.seconds / reference:.2f}x")
 
     night = university.usual_night(students_a_tutor=20)
-    sizes = [
-        page.stat().st_size for page in university.workspace.glob(".nesydrop/store/tutors/*/report.html")
-    ]
-    beside_oulad(f"With {len(sizes)} tutors' pages of up to {max(sizes) / 1e3:.0f} kB", night, night.seconds)
-    for cohorts, students in (200, 40), (2000, 50):
-        shape = ("--modules", cohorts, "--students", students, "--presentations", 2)
-        steps(
-            name := f"{cohorts:,} cohorts of {students}",
-            university := simulated(scratch / str(cohorts), *shape),
-        )
-        beside_oulad(f"{name}: a whole night", night := university.night_by_command(), night.seconds)
-        seconds = university.night_by_scheduler()
-        beside_oulad(f"{name}: the same under a scheduler", f"{seconds:.2f} s", seconds)
+    pages = university.workspace.glob(".nesydrop/store/tutors/*/report.html")
+    sizes = [page.stat().st_size for page in pages]
+    beside_oulad(f"With {len(sizes)} tutors' pages of up to {max(sizes) / 1e3:.0f} kB", night)
+
+    steps("200 cohorts of 40", university := campus(scratch, 200, 40))
+    beside_oulad("200 cohorts of 40: a whole night", university.night_by_command())
+    for command, timing in (university := campus(scratch, 2000, 50)).champion().items():
+        row(f"2,000 cohorts of 50: `{command}`", timing)
+    beside_oulad("2,000 cohorts of 50: a first night under a scheduler", university.night_by_scheduler())
+
+
+def first_release_training(oulad: Path, scratch: Path) -> Timing:
+    (source := scratch / FIRST_RELEASE).mkdir()
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=CHECKOUT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
+    timed(sys.executable, "-m", "compileall", source / "nesydrop")
+    options = {"cwd": source, "environment": {"PYTHONPATH": str(source)}}
+    timed(NESYDROP, "ingest", oulad, "--as-of", OULAD_NIGHT, **options)
+    return timed(NESYDROP, "train", "--as-of", OULAD_NIGHT, **options)
+
+
+def campus(scratch: Path, cohorts: int, students: int) -> University:
+    """With as many finished cohorts as running ones."""
+    return simulated(
+        scratch / str(cohorts), "--modules", cohorts, "--students", students, "--presentations", 2
+    )
 
 
 def tenfold(_: Path, scratch: Path) -> None:
-    """220 simulated cohorts of OULAD's mean size, with about 100 million click rows."""
-    shape = ("--modules", 44, "--presentations", 5, "--students", 1480, "--resources", 290, "--activity", 1.1)
-    steps(name := "Ten times OULAD", university := simulated(scratch, *shape))
+    steps(name := "Ten times OULAD", university := simulated(scratch, *TENFOLD))
     row(f"{name}: a whole night", night := university.night_by_command())
     scheduled_night(name, university, night)
+
+
+def increment(_: Path, scratch: Path) -> None:
+    whole, further = simulated(scratch, *TENFOLD, "--format", "parquet").ingest_day_files()
+    name = "Ten times OULAD: `ingest` of one more day's file"
+    row(name, further, f"all files: {whole}", f"{further.seconds / whole.seconds:.2f}x")
+
+
+def source(_: Path, scratch: Path) -> None:
+    export(scratch)
 
 
 def mooc(_: Path, scratch: Path) -> None:
@@ -139,32 +149,20 @@ def simulated(scratch: Path, *shape: object) -> University:
     return University(scratch / "workspace", scratch / "drop", SIMULATED_NIGHT)
 
 
-def steps(name: str, university: University) -> None:
+def steps(name: str, university: University) -> dict[str, Timing]:
     timings = university.steps()
     for command, timing in timings.items():
         row(f"{name}: `{command}`", timing)
-    built, drawn = university.snapshots()
-    each = timings["train"].seconds / built
-    row(
-        f"{name}: training's snapshots",
-        f"{built:,} built, {drawn:,} drawn",
-        "",
-        f"{each:.2f} s for each built",
-    )
+    return timings
 
 
 def scheduled_night(name: str, university: University, by_command: Timing) -> None:
-    seconds = university.night_by_scheduler()
-    row(
-        f"{name}: the same under a scheduler",
-        f"{seconds:.2f} s",
-        "",
-        f"{seconds - by_command.seconds:+.0f} s",
-    )
+    night = university.night_by_scheduler()
+    row(f"{name}: the same under a scheduler", night, "", f"{night.seconds - by_command.seconds:+.0f} s")
 
 
-def every_interface(name: str, university: University) -> None:
-    steps(name, university)
+def every_interface(name: str, university: University) -> dict[str, Timing]:
+    timings = steps(name, university)
     clicks = university.drop / "studentVle.csv"
     read = "import sys, time, pandas; t = time.time(); pandas.read_csv(sys.argv[1]); print(time.time() - t)"
     reading = statistics.median(last_line("-c", read, clicks) for _ in range(3))
@@ -179,10 +177,12 @@ def every_interface(name: str, university: University) -> None:
     row(f"{name}: `monitor`", timed(NESYDROP, "monitor", *as_of, cwd=university.workspace, may_alert=True))
     row(f"{name}: `status`", university.command("status"))
     row(f"{name}: load, score all and explain one in Python", university.analysis())
+    return timings | {"night": night}
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (startup, step, compiled, demo, real, campus, tenfold, mooc)}
+    every = (startup, step, compiled, demo, real, increment, source, tenfold, mooc)
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "oulad", type=Path, help="the real OULAD as CSV files, as `nesydrop download` writes it"

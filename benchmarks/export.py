@@ -3,13 +3,10 @@
 It needs the servers of `make test-services` on the PATH.
 """
 
-import sys
 from datetime import date, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from benchmarks.timing import NESYDROP, row, timed
-from tests.sources import databases, moodle_site
 
 COURSES, STUDENTS, RESOURCES, DAYS = 200, 50, 40, 200
 START = date(2025, 1, 6)
@@ -35,6 +32,8 @@ ANALYZE;
 
 
 def export(scratch: Path, rows: int = 10_000_000) -> None:
+    from tests.sources import databases, moodle_site  # Late, as imports count towards the memory of children.
+
     timed(NESYDROP, "init", scratch)
     site = scratch / "sources/moodle/site.sql"
     site.write_text(site.read_text().replace('"mdl_"', '"m_"'))
@@ -53,8 +52,3 @@ def export(scratch: Path, rows: int = 10_000_000) -> None:
         )
     name = f"`export` of a further day from {rows:,} log rows"
     row(name, further, f"the first: {first}", f"{further.seconds / first.seconds:.2f}")
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        export(Path(folder), *map(int, sys.argv[1:]))

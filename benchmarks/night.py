@@ -2,26 +2,32 @@
 
 import itertools
 import json
+import re
 import sys
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import mkdtemp
 
 import pandas as pd
 
-from benchmarks.scheduler import scheduled_night_seconds
-from benchmarks.timing import CHECKOUT, NESYDROP, Timing, last_line, timed
+from benchmarks.scheduler import scheduled_night
+from benchmarks.timing import CHECKOUT, NESYDROP, Timing, timed
 from nesydrop.services.local_stack import airflow_environment
 from nesydrop.tables.schema import COHORT
 
 # Programs, because whatever this process imports counts towards the memory of those that it starts.
-SNAPSHOTS = """
-from nesydrop.model.training import SNAPSHOTS
-from nesydrop.pipeline.workspace import Workspace
-workspace = Workspace.open()
-run = workspace.registry.champion().run_id
-steps = max(point.step for point in workspace.tracking.client.get_metric_history(run, "loss"))
-print([int(workspace.tracking.client.get_run(run).data.metrics["snapshots"]), steps * SNAPSHOTS])
+DAY_FILES = """
+import sys
+from pathlib import Path
+import pyarrow.compute as pc, pyarrow.dataset as ds
+whole = Path(sys.argv[1], "studentVle.parquet")
+clicks = ds.dataset(whole)
+columns = {name: pc.field(name) for name in clicks.schema.names}
+columns |= {"term": pc.field("code_presentation"), "day": pc.field("date")}
+ds.write_dataset(clicks.scanner(columns), whole.with_suffix(""), format="parquet",
+    partitioning=["term", "day"], min_rows_per_group=2**17, max_partitions=10**4, max_open_files=10**4)
+whole.unlink()
 """
 ANALYSIS = """
 import sys
@@ -39,22 +45,36 @@ class University:
     drop: Path
     as_of: str
 
-    def steps(self) -> dict[str, Timing]:
-        """From an empty workspace, which is left with a champion."""
+    def champion(self) -> dict[str, Timing]:
+        """From an empty workspace."""
         timed(NESYDROP, "init", self.workspace)
         return {
             "ingest": self.command("ingest", self.drop, "--as-of", self.as_of),
             "train": self.command("train", "--as-of", self.as_of),
             "promote": self.command("promote"),
-            "score": self.command("score", "--as-of", self.as_of, "--out", "out"),
         }
+
+    def steps(self) -> dict[str, Timing]:
+        return self.champion() | {"score": self.command("score", "--as-of", self.as_of, "--out", "out")}
 
     def command(self, *arguments: object) -> Timing:
         return timed(NESYDROP, *arguments, cwd=self.workspace)
 
-    def snapshots(self) -> list[int]:
-        """Those that the champion's training built, and how many times its steps drew one."""
-        return last_line("-c", SNAPSHOTS, cwd=self.workspace)
+    def ingest_day_files(self) -> tuple[Timing, Timing]:
+        """Of a Parquet drop with a file of clicks for each day: all of it, and the newest file alone."""
+        timed(sys.executable, "-c", DAY_FILES, self.drop)
+        newest = max(self.drop.glob("studentVle/*/*"), key=lambda day: (day.parent.name, int(day.name)))
+        ingest = ("ingest", self.drop, "--as-of")
+        timed(NESYDROP, "init", self.workspace)
+        aside = newest.rename(self.workspace / "newest")
+        self.command(*ingest, date.fromisoformat(self.as_of) - timedelta(days=1))
+        aside.rename(newest)
+        further = self.command(*ingest, self.as_of)
+        timed(NESYDROP, "init", afresh := self.workspace.with_name("afresh"))
+        whole = timed(NESYDROP, *ingest, self.as_of, cwd=afresh)
+        if len({re.findall(r"Stored data version (\w+)", run.output)[0] for run in (whole, further)}) > 1:
+            sys.exit("The two ingests stored different data versions.")
+        return whole, further
 
     def riskiest(self) -> tuple[str, str]:
         """A cohort and a student of it."""
@@ -66,9 +86,9 @@ class University:
         drop = Path(mkdtemp(dir=self.workspace.parent))
         for table in self.drop.glob("*.csv"):
             (drop / table.name).symlink_to(table)
-        students = (
-            pd.read_csv(self.workspace / "out/scores.csv", dtype=str).groupby(COHORT).id_student.first()
-        )
+        enrolled = pd.read_csv(drop / "studentRegistration.csv", dtype=str)
+        is_running = enrolled.code_presentation == enrolled.code_presentation.max()
+        students = enrolled[is_running].groupby(COHORT).id_student.first()
         sites = pd.read_csv(drop / "vle.csv", dtype=str).groupby(COHORT).id_site.first()
         clicks = students.to_frame().join(sites).assign(date=0, sum_click=next(_CLICKS))
         clicks.to_csv(drop / "studentVle_2.csv")
@@ -89,8 +109,8 @@ class University:
         nights = (self.night_by_command(students_a_tutor) for _ in range(3))
         return sorted(nights, key=lambda timing: timing.seconds)[1]
 
-    def night_by_scheduler(self) -> float:
-        return scheduled_night_seconds(self.workspace, self.new_drop(), self.as_of)
+    def night_by_scheduler(self) -> Timing:
+        return scheduled_night(self.workspace, self.new_drop(), self.as_of)
 
     def night_by_dags(self) -> Timing:
         """As `make demo` runs them: Airflow's task runner, with no scheduler. Its database is made first."""
