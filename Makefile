@@ -37,7 +37,7 @@ lint: setup
 	lint-imports
 
 test: setup
-	pytest -n 2 --dist loadfile
+	pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 # After adding or changing a setting. It replaces params.yaml with the defaults.
 .PHONY: params

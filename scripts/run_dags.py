@@ -3,6 +3,7 @@
 Sensors count as satisfied and nothing is retried. Airflow's output goes to LOG, and progress to the terminal.
 """
 
+import gc
 import json
 import os
 import sys
@@ -48,5 +49,6 @@ def run_dags(names: list[str], conf: dict[str, str], terminal: TextIO) -> bool:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # As the command does.
     log, conf, *names = sys.argv[1:]
     sys.exit(0 if run_dags(names, json.loads(conf), divert_output(Path(log))) else 1)

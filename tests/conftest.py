@@ -1,5 +1,6 @@
 """A small simulated university and a model of it, made once for the whole run."""
 
+import gc
 import os
 from datetime import date
 from pathlib import Path
@@ -15,8 +16,8 @@ os.environ |= {
 }
 for name in ("NESYDROP_STORE", "MLFLOW_TRACKING_URI", "AWS_ENDPOINT_URL"):
     os.environ.pop(name, None)  # A test must never reach the developer's own services.
-if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # One process for each test, so that it sees what it patches and kills.
+gc.set_threshold(100_000)  # As the command does.
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")

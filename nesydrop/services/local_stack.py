@@ -26,6 +26,8 @@ DEPLOYMENT_VARIABLES = ("AIRFLOW", "MLFLOW_", "NESYDROP_")
 """How the names begin that could point a trial run at a real deployment."""
 # Tasks are forked from the scheduler, so what it imports once no task imports again.
 WARM_AIRFLOW = """\
+import gc
+gc.set_threshold(100_000)
 from airflow.__main__ import main
 import mlflow.store.tracking.sqlalchemy_store
 import nesydrop.pipeline.cohort_night

@@ -1,6 +1,7 @@
 import logging
 import sys
 
+import dvc  # noqa: F401  Its log keeps the stderr that it first meets, which must not be one test's.
 import pytest
 
 from nesydrop.cli.main import main

@@ -15,6 +15,7 @@ import pytest
 from nesydrop.pipeline.workspace import init_workspace
 from nesydrop.tables.read.drop import read_drop
 from nesydrop.tables.simulation import simulate
+from tests.cli.conftest import nesydrop  # noqa: F401
 
 DEMO = Path(__file__).parents[2] / "scripts/demo.py"
 
@@ -49,9 +50,8 @@ def demo(tmp_path_factory, drop, dataset, as_of):
     return SimpleNamespace(root=root, output=first.stdout, run=run, elsewhere=elsewhere)
 
 
-def test_the_dags_give_the_same_files_as_the_command_line(demo, drop, as_of, tmp_path):
-    command = [Path(sys.executable).with_name("nesydrop"), "run", drop, "--as-of", str(as_of), "--out", "out"]
-    subprocess.run(command, cwd=quick_workspace(tmp_path), check=True)
+def test_the_dags_give_the_same_files_as_the_command_line(demo, nesydrop, drop, as_of, tmp_path):  # noqa: F811
+    assert nesydrop(quick_workspace(tmp_path), "run", drop, "--as-of", as_of, "--out", "out")[0] == 0
     for name in ("scores.csv", "interventions.csv"):
         from_dags = pd.read_csv(demo.root / "out" / name)
         assert from_dags.code_module.nunique() == 2

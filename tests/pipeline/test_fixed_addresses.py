@@ -84,7 +84,7 @@ def test_a_night_that_scores_no_cohort_fails_in_its_plan_and_still_honours_the_i
     def broken(*_):
         raise KeyError
 
-    monkeypatch.setattr("nesydrop.pipeline.candidates.build_timeline", broken)
+    monkeypatch.setattr("nesydrop.pipeline.candidates.score_cohort", broken)
     opt_out(served, student := first_listed(served))
     served.store.write("inbox/photo.xlsx", b"\x89PNG")
     with pytest.raises(NesyDropError, match="- AAA_2024J: KeyError"):

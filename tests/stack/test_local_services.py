@@ -128,7 +128,7 @@ def test_drift_with_something_new_to_learn_starts_a_retraining(local, drop, as_o
         pd.read_csv(harsher / f"{name}.csv") for name in ("studentAssessment", "assessments")
     )
     running = work.id_assessment.isin(assessments.id_assessment[assessments.code_presentation == "2024J"])
-    work.loc[running, "score"] //= 2
+    work.loc[running, "score"] = (work.score * 0.6).round()
     work.loc[work.index[~running][0], "score"] = 0  # A corrected mark in a finished cohort.
     assessments.assign(max_score=100).to_csv(harsher / "assessments.csv", index=False)
     work.to_csv(harsher / "studentAssessment.csv", index=False)
