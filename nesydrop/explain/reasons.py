@@ -69,7 +69,8 @@ class Reasons:
                     return f"has not handed in {overdue[0].dated}"
                 if done := self._situations.done[row].sum():
                     return f"has not handed in {len(overdue)} of the {len(overdue) + done} pieces of work due"
-                return f"has handed in none of the {len(overdue)} pieces of work due"
+                none = "neither" if len(overdue) == 2 else "none"
+                return f"has handed in {none} of the {len(overdue)} pieces of work due"
             case Concern.LOW_MARKS:
                 return self._marks(situation)
             case Concern.FALLING_MARKS if Concern.LOW_MARKS not in situation.concerns:

@@ -132,7 +132,8 @@ class _Files:
         self.unreadable: list[str] = []
 
     def rewrite(self) -> dict[str, int]:
-        areas = {entry.key: area for prefix, area in AREAS.items() for entry in self._store.list(prefix)}
+        entries = ((entry, area) for prefix, area in AREAS.items() for entry in self._store.list(prefix))
+        areas = {entry.key: area for entry, area in entries if entry.size}
         areas[INGESTS] = "Records of overrides"
         with ThreadPoolExecutor(THREADS) as threads:
             changed = threads.map(self._rewrite, areas)

@@ -52,7 +52,7 @@ def contradictions(tables, day, case, student, action, away, work):
     long_away = away is not None and away - closed >= 14
     told_away = re.search(r"[Aa]way for (\d+) (study )?day", reason)
     invited = case.intervention == "vle_reengagement" or "haven't seen you" in action.message
-    counted = re.search(r"not handed in (\d+) of|none of the (\d+)", reason)
+    counted = re.search(r"not handed in (\d+) of|(?:none|neither) of the (\d+)", reason)
     told_overdue = int(counted[1] or counted[2]) if counted else int("not handed in" in reason)
     fell = re.search(r"marks fell from (\d+) to (\d+)", reason, re.IGNORECASE)
     asked = [piece for piece in plan.hand_in if piece.deadline <= today]

@@ -35,7 +35,8 @@ def local(tmp_path_factory):
     (root / "params.yaml").write_text(yaml.safe_dump(PARAMS))
     ports = processes.free_ports(2)
     command = ["nesydrop", "services", f"--airflow-port={ports[0]}", f"--mlflow-port={ports[1]}"]
-    process = processes.start(command, root / "services.log", cwd=root)
+    two_cores = os.environ | {"OMP_NUM_THREADS": "2"}  # So that tasks fork, as they do in use.
+    process = processes.start(command, root / "services.log", cwd=root, env=two_cores)
     try:
         passwords = root / ".nesydrop/airflow/passwords.json"
         password = json.loads(processes.wait_until(passwords.read_bytes, "the password"))["admin"]
