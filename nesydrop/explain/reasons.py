@@ -1,10 +1,12 @@
 """The reason: why a student is at risk, in their own figures."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
 from nesydrop.cohorts import rowwise
+from nesydrop.cohorts.atoms import VLE_DROP
 from nesydrop.cohorts.features.catalogue import FEATURES
 from nesydrop.explain.results import LimeBar
 from nesydrop.explain.situation import WELL_BELOW, Concern, Situation, Situations, days_late
@@ -49,12 +51,19 @@ class Reasons:
         weighty = [bar for bar in bars if bar.weight >= LEAST_WEIGHT]
         circumstances = dict(self._circumstances(row, situation))
         facts = [*signs, *(circumstances[bar.name] for bar in weighty if bar.name in circumstances)]
-        told = (facts if signs else ["no warning sign so far", *facts])[:MOST_FACTS]
+        told = (facts if signs else [self._without_concern(row), *facts])[:MOST_FACTS]
         reason = sentence("; ".join(joined + told if Concern.NEW in situation.concerns else told + joined))
         if facts:
             return reason
         heaviest = f", in which “{weighty[0].label}” weighs most" if weighty else ""
         return f"{reason} The risk is the model's forecast{heaviest}."
+
+    def _without_concern(self, row: int) -> str:
+        """An atom can hold and be no concern tonight. The card lists it, so the reason must not deny it."""
+        atoms = list(compress(self._scores.model.preset.recipe.atoms, self._scores.observed[row]))
+        if any(atom.name == VLE_DROP.name for atom in atoms):
+            return "online lately, after many weeks without a login"
+        return "nothing pressing at present" if atoms else "no warning sign so far"
 
     def _fact(self, row: int, situation: Situation, concern: Concern) -> str:
         match concern:

@@ -143,7 +143,7 @@ def test_only_a_real_fall_in_marks_gets_support(told, marks, trigger):
     card = told(marks=marks, observed={"a": ["score_declining"]})
     assert card.route.trigger == trigger
     assert card.reason.startswith(
-        "Marks fell from 85 to 62" if trigger != "none" else "No warning sign so far."
+        "Marks fell from 85 to 62" if trigger != "none" else "Nothing pressing at present."
     )
 
 

@@ -76,6 +76,9 @@ def contradictions(tables, day, case, student, action, away, work):
         "support with marks that the reason does not give": case.intervention == "score_support"
         and "mark" not in reason.lower(),
         "a forecast for someone absent": (case.basis == "forecast" or "forecast" in reason) and long_away,
+        "no warning sign, beside one": "o warning sign" in reason
+        and any(atom.observed for atom in student.chain.atoms),
+        "online lately, but away": "nline lately" in reason and (away is None or away - closed >= 7),
         "gentle at a high risk": case.risk >= 0.8 and case.severity == "gentle",
         "urgent at a low risk": case.risk < 0.8 and case.severity == "urgent",
         "work long overdue is asked for": any(today - piece.deadline >= timedelta(21) for piece in asked),
