@@ -62,7 +62,7 @@ class Reasons:
         """An atom can hold and be no concern tonight. The card lists it, so the reason must not deny it."""
         atoms = list(compress(self._scores.model.preset.recipe.atoms, self._scores.observed[row]))
         if any(atom.name == VLE_DROP.name for atom in atoms):
-            return "online lately, after many weeks without a login"
+            return "many weeks without a login earlier in the course"
         return "nothing pressing at present" if atoms else "no warning sign so far"
 
     def _fact(self, row: int, situation: Situation, concern: Concern) -> str:

@@ -78,7 +78,6 @@ def contradictions(tables, day, case, student, action, away, work):
         "a forecast for someone absent": (case.basis == "forecast" or "forecast" in reason) and long_away,
         "no warning sign, beside one": "o warning sign" in reason
         and any(atom.observed for atom in student.chain.atoms),
-        "online lately, but away": "nline lately" in reason and (away is None or away - closed >= 7),
         "gentle at a high risk": case.risk >= 0.8 and case.severity == "gentle",
         "urgent at a low risk": case.risk < 0.8 and case.severity == "urgent",
         "work long overdue is asked for": any(today - piece.deadline >= timedelta(21) for piece in asked),

@@ -103,7 +103,9 @@ def test_a_person_is_disclosed_alone_and_then_erased_for_good(held, nesydrop, tm
     assert "would erase 1 person" in nesydrop(workspace.root, "erase", student)[1]
     assert checksums(store) == before
 
-    assert "Backups" in nesydrop(workspace.root, "erase", student, "--yes")[1]
+    receipt = nesydrop(workspace.root, "erase", student, "--yes")[1]
+    assert "Backups" in receipt
+    assert ".keep" not in receipt
     assert holding(workspace.state, student, held.name) == []
     assert read_csv(scores).equals(others.reset_index(drop=True))
     assert latest_exports(workspace.store, tmp_path)["AAA_2024J"]["rows"]["scores.csv"] == len(others)
