@@ -61,24 +61,28 @@ def demo(_: Path, scratch: Path) -> None:
 
 
 def real(oulad: Path, scratch: Path) -> None:
-    """OULAD through every interface, then tutors' pages and many small cohorts, each beside its night."""
+    every_interface("OULAD", University(scratch / "oulad", oulad, OULAD_NIGHT))
+
+
+def campus(oulad: Path, scratch: Path) -> None:
+    """Training beside the first release's, then tutors' pages and many small cohorts beside OULAD's night."""
     university = University(scratch / "oulad", oulad, OULAD_NIGHT)
-    timings = every_interface("OULAD", university)
+    timings = university.steps()
     ours, first = timings["train"], first_release_training(oulad, scratch)
     row("OULAD: `train`", ours, f"0.1.0: {first}", f"{ours.seconds / first.seconds:.2f}x")
+    reference = university.usual_night().seconds
 
     def beside_oulad(work: str, night: Timing) -> None:
-        reference = timings["night"].seconds
         row(work, night, f"OULAD: {reference:.2f} s", f"{night.seconds / reference:.2f}x")
 
-    night = university.usual_night(students_a_tutor=20)
+    night = university.night_by_command(students_a_tutor=20)
     pages = university.workspace.glob(".nesydrop/store/tutors/*/report.html")
     sizes = [page.stat().st_size for page in pages]
     beside_oulad(f"With {len(sizes)} tutors' pages of up to {max(sizes) / 1e3:.0f} kB", night)
 
-    steps("200 cohorts of 40", university := campus(scratch, 200, 40))
+    steps("200 cohorts of 40", university := small_cohorts(scratch, 200, 40))
     beside_oulad("200 cohorts of 40: a whole night", university.night_by_command())
-    for command, timing in (university := campus(scratch, 2000, 50)).champion().items():
+    for command, timing in (university := small_cohorts(scratch, 2000, 50)).champion().items():
         row(f"2,000 cohorts of 50: `{command}`", timing)
     beside_oulad("2,000 cohorts of 50: a first night under a scheduler", university.night_by_scheduler())
 
@@ -87,13 +91,16 @@ def first_release_training(oulad: Path, scratch: Path) -> Timing:
     (source := scratch / FIRST_RELEASE).mkdir()
     archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=CHECKOUT)
     subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
-    timed(sys.executable, "-m", "compileall", source / "nesydrop")
+    timed(
+        NESYDROP.with_name("uv"), "pip", "install", "--no-deps", "--target", source, "fairlearn"
+    )  # It used this.
+    timed(sys.executable, "-m", "compileall", source / "nesydrop", source / "fairlearn")
     options = {"cwd": source, "environment": {"PYTHONPATH": str(source)}}
     timed(NESYDROP, "ingest", oulad, "--as-of", OULAD_NIGHT, **options)
     return timed(NESYDROP, "train", "--as-of", OULAD_NIGHT, **options)
 
 
-def campus(scratch: Path, cohorts: int, students: int) -> University:
+def small_cohorts(scratch: Path, cohorts: int, students: int) -> University:
     """With as many finished cohorts as running ones."""
     return simulated(
         scratch / str(cohorts), "--modules", cohorts, "--students", students, "--presentations", 2
@@ -149,11 +156,9 @@ def simulated(scratch: Path, *shape: object) -> University:
     return University(scratch / "workspace", scratch / "drop", SIMULATED_NIGHT)
 
 
-def steps(name: str, university: University) -> dict[str, Timing]:
-    timings = university.steps()
-    for command, timing in timings.items():
+def steps(name: str, university: University) -> None:
+    for command, timing in university.steps().items():
         row(f"{name}: `{command}`", timing)
-    return timings
 
 
 def scheduled_night(name: str, university: University, by_command: Timing) -> None:
@@ -161,8 +166,8 @@ def scheduled_night(name: str, university: University, by_command: Timing) -> No
     row(f"{name}: the same under a scheduler", night, "", f"{night.seconds - by_command.seconds:+.0f} s")
 
 
-def every_interface(name: str, university: University) -> dict[str, Timing]:
-    timings = steps(name, university)
+def every_interface(name: str, university: University) -> None:
+    steps(name, university)
     clicks = university.drop / "studentVle.csv"
     read = "import sys, time, pandas; t = time.time(); pandas.read_csv(sys.argv[1]); print(time.time() - t)"
     reading = statistics.median(last_line("-c", read, clicks) for _ in range(3))
@@ -177,11 +182,10 @@ def every_interface(name: str, university: University) -> dict[str, Timing]:
     row(f"{name}: `monitor`", timed(NESYDROP, "monitor", *as_of, cwd=university.workspace, may_alert=True))
     row(f"{name}: `status`", university.command("status"))
     row(f"{name}: load, score all and explain one in Python", university.analysis())
-    return timings | {"night": night}
 
 
 def main() -> None:
-    every = (startup, step, compiled, demo, real, increment, source, tenfold, mooc)
+    every = (startup, step, compiled, demo, real, campus, increment, source, tenfold, mooc)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(

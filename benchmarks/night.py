@@ -104,9 +104,9 @@ class University:
             rows.assign(tutor=[f"tutor{n}" for n in tutors], **names).to_csv(drop / "roster.csv", index=False)
         return self.command("run", drop, "--as-of", self.as_of)
 
-    def usual_night(self, students_a_tutor: int | None = None) -> Timing:
+    def usual_night(self) -> Timing:
         """The median of three."""
-        nights = (self.night_by_command(students_a_tutor) for _ in range(3))
+        nights = (self.night_by_command() for _ in range(3))
         return sorted(nights, key=lambda timing: timing.seconds)[1]
 
     def night_by_scheduler(self) -> Timing:
