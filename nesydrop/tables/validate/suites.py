@@ -1,5 +1,6 @@
 """The Great Expectations suites, each run by a checkpoint on one batch of its table at a time."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Any, Literal
@@ -113,6 +114,7 @@ class Suite:
     def run(self, rows: pd.DataFrame) -> list[tuple[int, Result, list[int]]]:
         """Each expectation's number, its result, and the index of the rows that break it."""
         (outcome,) = self._checkpoint.run({"dataframe": rows}, run_id=self._run_id).run_results.values()
+        gc.collect(1)  # The run leaves its batch in a cycle of few objects, too few to set off a collection.
         results = []
         for result in outcome.results:
             number, info = result.expectation_config.meta["number"], result.exception_info
