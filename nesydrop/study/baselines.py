@@ -29,7 +29,7 @@ class GNNOnly(NeSyDrop):
         super().__init__(preset, settings, modules)
         self.classifier = nn.Linear(preset.width, 1)
 
-    def reason(self, embedding: Tensor, progress: float) -> Prediction:
+    def reason(self, embedding: Tensor, progress: float | Tensor) -> Prediction:
         return Prediction(embedding, embedding[..., :0], self.classifier(embedding).squeeze(-1))
 
 
