@@ -98,7 +98,9 @@ def save_pyfunc(
         parts = {"network": network, "expectations": suites}
         artifacts = {name: str(shutil.copytree(path, Path(scratch, name))) for name, path in parts.items()}
         artifacts["code"] = str(code := Path(scratch, "code"))
-        shutil.copytree(Path(__file__).parents[1], code / "nesydrop", ignore=lambda *_: ["__pycache__"])
+        # DVC refuses an output that holds a .dvcignore, as an installed package does.
+        unwanted = shutil.ignore_patterns("__pycache__", ".*")
+        shutil.copytree(Path(__file__).parents[1], code / "nesydrop", ignore=unwanted)
         (entry := Path(scratch, "drop_scorer.py")).write_text(ENTRY)
         mlflow.pyfunc.save_model(
             folder,
