@@ -1,6 +1,7 @@
 """A model's scores of one cohort on one day, and the on-track classmates whom each is compared with."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,25 +47,25 @@ class Scores:
         names = ("embedding", "forecast", "strengths", "short_range")
         return {name: values for name in names if (values := getattr(self, name)) is not None}
 
-    @property
+    @cached_property
     def contributions(self) -> np.ndarray:
         return self.strengths * self.weights
 
-    @property
+    @cached_property
     def risk(self) -> np.ndarray:
         """Computed from the contributions, so that they add up to it exactly."""
         return expit(self.bias + self.contributions.sum(axis=1))
 
-    @property
+    @cached_property
     def at_risk(self) -> np.ndarray:
         return self.risk >= self.model.preset.at_risk
 
-    @property
+    @cached_property
     def still_there(self) -> np.ndarray:
         """The chance that each student is still studying in 14 days. NaN from a model that cannot say."""
         return self._soon("still_there")
 
-    @property
+    @cached_property
     def misses_next(self) -> np.ndarray:
         """The chance that each misses their next assignment. Also NaN for a student with none ahead."""
         return np.where(np.isnan(next_assignment(self.measures)[1]), np.nan, self._soon("misses_next"))

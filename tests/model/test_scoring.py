@@ -95,3 +95,8 @@ def test_a_scored_cohorts_arrays_are_freed_without_the_garbage_collector(model, 
     parts = [weakref.ref(part) for part in (measures, measures.activity, measures.coursework)]
     del measures
     assert [part() for part in parts] == [None] * 3
+
+
+def test_reading_one_students_figure_does_not_work_out_the_cohorts_again(scores):
+    for name in ("contributions", "risk", "at_risk", "still_there", "misses_next"):
+        assert getattr(scores, name) is getattr(scores, name), name
